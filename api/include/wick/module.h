@@ -1,0 +1,304 @@
+// Wick for C++17 and later. Header-only, over the C API, and without exceptions:
+//
+//   wick::Module module("model.pte");
+//   std::vector<float> wave(16000);
+//   auto outputs = module.run({wick::Input(wave.data(), {1, 16000})});
+//   if (!outputs) return fail(outputs.error().message);
+//   std::vector<float> scores = (*outputs)[0].to_vector<float>();
+#pragma once
+
+#include <complex>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include "wick/wick.h"
+
+namespace wick {
+inline namespace v1 {
+
+struct Error {
+  wick_status status = WICK_OK;
+  std::string message;
+};
+
+// A value, or the reason that there is none. Test it before using it.
+template <class T = void>
+class Result;
+
+template <>
+class [[nodiscard]] Result<void> {
+ public:
+  Result() = default;
+  Result(Error error) : error_(std::move(error)) {}
+
+  explicit operator bool() const { return error_.status == WICK_OK; }
+  const Error& error() const { return error_; }
+
+ private:
+  Error error_;
+};
+
+template <class T>
+class [[nodiscard]] Result : public Result<void> {
+ public:
+  Result(T value) : value_(std::move(value)) {}
+  Result(Error error) : Result<void>(std::move(error)) {}
+
+  T& operator*() { return value_; }
+  const T& operator*() const { return value_; }
+  T* operator->() { return &value_; }
+  const T* operator->() const { return &value_; }
+
+ private:
+  T value_{};
+};
+
+template <class T>
+constexpr wick_dtype dtype_of() {
+  if constexpr (std::is_same_v<T, bool>) {
+    return WICK_BOOL;
+  } else if constexpr (std::is_integral_v<T> && std::is_signed_v<T>) {
+    return sizeof(T) == 1 ? WICK_INT8 : sizeof(T) == 2 ? WICK_INT16 : sizeof(T) == 4 ? WICK_INT32 : WICK_INT64;
+  } else if constexpr (std::is_integral_v<T>) {
+    return sizeof(T) == 1 ? WICK_UINT8 : sizeof(T) == 2 ? WICK_UINT16 : sizeof(T) == 4 ? WICK_UINT32 : WICK_UINT64;
+  } else if constexpr (std::is_same_v<T, float> || std::is_same_v<T, double>) {
+    return sizeof(T) == 4 ? WICK_FLOAT32 : WICK_FLOAT64;
+  } else {
+    static_assert(std::is_same_v<T, std::complex<float>> || std::is_same_v<T, std::complex<double>>, "no such dtype");
+    return sizeof(T) == 8 ? WICK_COMPLEX64 : WICK_COMPLEX128;
+  }
+}
+
+// An output or a description. It owns nothing; see wick_method_output for how long it is valid.
+class Output {
+ public:
+  explicit Output(const wick_value& value) : value_(value) {}
+
+  const wick_value& raw() const { return value_; }
+  wick_kind kind() const { return value_.kind; }
+  wick_dtype dtype() const { return value_.dtype; }
+  bool dynamic() const { return value_.dynamic != 0; }
+  std::vector<int64_t> sizes() const { return {value_.sizes, value_.sizes + value_.rank}; }
+  size_t numel() const {
+    size_t count = value_.kind == WICK_NONE ? 0 : 1;
+    for (int32_t d = 0; d < value_.rank; ++d) count *= static_cast<size_t>(value_.sizes[d]);
+    return count;
+  }
+
+  // A row-major copy. Empty if T is not the dtype; for bool, use wick_value_copy.
+  template <class T>
+  std::vector<T> to_vector() const {
+    std::vector<T> elements(dtype_of<T>() == value_.dtype ? numel() : 0);
+    if (wick_value_copy(&value_, elements.data(), elements.size() * sizeof(T), nullptr) != WICK_OK) elements.clear();
+    return elements;
+  }
+
+ private:
+  wick_value value_;
+};
+
+// An input. It borrows a tensor's elements until the call returns.
+class Input {
+ public:
+  // Row-major unless `strides`, which count elements, are given.
+  Input(wick_dtype dtype, const void* data, std::vector<int64_t> sizes, std::vector<int64_t> strides = {})
+      : dtype_(dtype), data_(data), sizes_(std::move(sizes)), strides_(std::move(strides)) {}
+  template <class T>
+  Input(const T* data, std::vector<int64_t> sizes) : Input(dtype_of<T>(), data, std::move(sizes)) {}
+  // An earlier call's output, or a description that has data.
+  Input(const Output& output) : Input(output.dtype(), output.raw().data, output.sizes()) {
+    kind_ = output.kind();
+    if (output.raw().strides != nullptr) strides_.assign(output.raw().strides, output.raw().strides + sizes_.size());
+  }
+  // Plain numbers, and None.
+  Input(bool flag) : kind_(WICK_NUMBER), dtype_(WICK_BOOL) { number_.flag = flag; }
+  Input(int64_t integer) : kind_(WICK_NUMBER), dtype_(WICK_INT64) { number_.integer = integer; }
+  Input(int integer) : Input(int64_t{integer}) {}
+  Input(double real) : kind_(WICK_NUMBER), dtype_(WICK_FLOAT64) { number_.real = real; }
+  Input(std::nullopt_t) : kind_(WICK_NONE) {}
+  template <class T>
+  Input(const T* without_sizes) = delete;
+
+  // Points into this object. Strides that do not match the sizes give a rank of -1, which a call refuses.
+  wick_value raw() const {
+    const bool consistent = strides_.empty() || strides_.size() == sizes_.size();
+    return {sizeof(wick_value),
+            kind_,
+            dtype_,
+            consistent ? static_cast<int32_t>(sizes_.size()) : -1,
+            sizes_.data(),
+            strides_.empty() ? nullptr : strides_.data(),
+            kind_ == WICK_NUMBER && data_ == nullptr ? &number_ : data_,
+            0};
+  }
+
+ private:
+  wick_kind kind_ = WICK_TENSOR;
+  wick_dtype dtype_ = WICK_UINT8;
+  const void* data_ = nullptr;
+  std::vector<int64_t> sizes_;
+  std::vector<int64_t> strides_;
+  union {
+    int64_t integer;
+    double real;
+    bool flag;
+  } number_{};
+};
+
+// Where a .pte or .ptd file is; wick_source says what each way promises.
+class Source {
+ public:
+  Source(std::string path, uint64_t offset = 0, uint64_t size = 0)
+      : path_(std::move(path)), offset_(offset), size_(size) {}
+  Source(const char* path) : Source(std::string(path)) {}
+  static Source buffer(const void* data, size_t size) { return {-1, data, 0, size}; }
+  static Source descriptor(int fd, uint64_t offset = 0, uint64_t size = 0) { return {fd, nullptr, offset, size}; }
+
+  wick_source raw() const {
+    return {sizeof(wick_source), fd_, path_ ? path_->c_str() : nullptr, data_, offset_, size_};
+  }
+
+ private:
+  Source(int fd, const void* data, uint64_t offset, uint64_t size)
+      : fd_(fd), data_(data), offset_(offset), size_(size) {}
+
+  std::optional<std::string> path_;
+  int fd_ = -1;
+  const void* data_ = nullptr;
+  uint64_t offset_;
+  uint64_t size_;
+};
+
+// See wick_options.
+struct Options {
+  std::vector<Source> data_files;
+  int threads = 0;
+  bool reference = false;
+  uint64_t instruction_limit = 0;
+  uint64_t memory_limit = 0;
+};
+
+// A program and one instance of it. If loading fails, status() and every later call give that error.
+class Module {
+ public:
+  explicit Module(const Source& source, const Options& options = {}) : status_(load(source, options)) {}
+
+  const Result<>& status() const { return status_; }
+
+  std::vector<std::string> methods() const {
+    std::vector<std::string> names;
+    for (size_t i = 0; i < wick_program_method_count(program_.get()); ++i) {
+      names.emplace_back(wick_program_method_name(program_.get(), i));
+    }
+    return names;
+  }
+
+  // Loads the method now instead of at its first call, and gives its handle for the C API.
+  Result<wick_method*> method(const std::string& name = "forward") const {
+    wick_method* method = nullptr;
+    if (Result<> found = call(wick_instance_method, instance_.get(), name.c_str(), &method); !found)
+      return found.error();
+    return method;
+  }
+
+  Result<std::vector<Output>> describe_inputs(const std::string& name = "forward") const {
+    return list(name, wick_method_input_count, wick_method_describe_input);
+  }
+  Result<std::vector<Output>> describe_outputs(const std::string& name = "forward") const {
+    return list(name, wick_method_output_count, wick_method_describe_output);
+  }
+
+  Result<std::vector<Output>> run(const std::vector<Input>& inputs) { return run("forward", inputs); }
+  Result<std::vector<Output>> run(const std::string& name, const std::vector<Input>& inputs) {
+    const Result<wick_method*> found = method(name);
+    if (!found) return found.error();
+    std::vector<wick_value> values;
+    values.reserve(inputs.size());
+    for (const Input& input : inputs) values.push_back(input.raw());
+    if (Result<> ran = call(wick_method_run, *found, values.data(), values.size()); !ran) return ran.error();
+    return list(name, wick_method_output_count, wick_method_output);
+  }
+
+  // For another thread, while run() is in progress.
+  void cancel(const std::string& name = "forward") {
+    if (const Result<wick_method*> found = method(name)) wick_method_cancel(*found);
+  }
+
+  Result<> reset() { return call(wick_instance_reset, instance_.get()); }
+
+  Result<std::vector<std::byte>> save_state() const {
+    size_t size = 0;
+    Result<> saved = call(wick_instance_save_state, instance_.get(), nullptr, size_t{0}, &size);
+    std::vector<std::byte> state(size);
+    if (saved) saved = call(wick_instance_save_state, instance_.get(), state.data(), state.size(), &size);
+    if (!saved) return saved.error();
+    return state;
+  }
+
+  Result<> restore_state(const void* state, size_t size) {
+    return call(wick_instance_restore_state, instance_.get(), state, size);
+  }
+
+ private:
+  struct Free {
+    void operator()(wick_program* program) const { wick_program_free(program); }
+    void operator()(wick_instance* instance) const { wick_instance_free(instance); }
+  };
+
+  template <class Function, class... Arguments>
+  static Result<> check(Function function, Arguments... arguments) {
+    wick_error error;
+    const wick_status status = function(arguments..., &error);
+    return status == WICK_OK ? Result<>() : Error{status, error.message};
+  }
+
+  template <class Function, class... Arguments>
+  Result<> call(Function function, Arguments... arguments) const {
+    return status_ ? check(function, arguments...) : status_;
+  }
+
+  Result<> load(const Source& source, const Options& options) {
+    std::vector<wick_source> data_files;
+    data_files.reserve(options.data_files.size());
+    for (const Source& file : options.data_files) data_files.push_back(file.raw());
+    const wick_source file = source.raw();
+    wick_program* program = nullptr;
+    if (Result<> loaded = check(wick_program_load, &file, data_files.data(), data_files.size(), &program); !loaded)
+      return loaded;
+    program_.reset(program);
+
+    const wick_options raw{sizeof(raw), options.threads, options.reference ? 1U : 0U, options.instruction_limit,
+                           options.memory_limit};
+    wick_instance* instance = nullptr;
+    Result<> created = check(wick_instance_create, program, &raw, &instance);
+    instance_.reset(instance);
+    return created;
+  }
+
+  Result<std::vector<Output>> list(const std::string& name, size_t (*count)(const wick_method*),
+                                   wick_status (*get)(const wick_method*, size_t, wick_value*, wick_error*)) const {
+    const Result<wick_method*> found = method(name);
+    if (!found) return found.error();
+    std::vector<Output> values;
+    for (size_t i = 0; i < count(*found); ++i) {
+      wick_value value{};
+      value.struct_size = sizeof(value);
+      if (Result<> got = call(get, *found, i, &value); !got) return got.error();
+      values.emplace_back(value);
+    }
+    return values;
+  }
+
+  std::unique_ptr<wick_program, Free> program_;
+  std::unique_ptr<wick_instance, Free> instance_;
+  Result<> status_;
+};
+
+}  // namespace v1
+}  // namespace wick

@@ -1,0 +1,193 @@
+/* Wick's C API: load a .pte program and run its methods.
+ *
+ * Fallible calls return a wick_status and, if `error` is not NULL, write a message that names the cause into it.
+ * Structs that start with `struct_size` grow only at their end: set it to sizeof the struct, and zero the rest for the
+ * defaults. There is no global state. A handle may be used from any thread; see wick_method_run for the one limit.
+ */
+#ifndef WICK_WICK_H_
+#define WICK_WICK_H_
+
+#include <stddef.h>
+#include <stdint.h>
+
+#if defined(__GNUC__)
+#define WICK_API __attribute__((visibility("default")))
+#else
+#define WICK_API
+#endif
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* NOLINTBEGIN(modernize-*): this header is C. */
+
+typedef int32_t wick_status;
+enum {
+  WICK_OK = 0,
+  WICK_INVALID_FILE = 1,     /* Damaged, truncated or not the kind of file that was asked for. */
+  WICK_UNSUPPORTED = 2,      /* Needs an operator, backend, dtype or feature that this build lacks. */
+  WICK_NOT_FOUND = 3,        /* No such method, or no data file holds a tensor that the program needs. */
+  WICK_INVALID_INPUT = 4,    /* The caller's arguments do not fit. Nothing ran, and the state is as it was. */
+  WICK_INVALID_ARGUMENT = 5, /* An operator refused its operands, as PyTorch would. */
+  WICK_OUT_OF_MEMORY = 6,
+  WICK_LIMIT_EXCEEDED = 7,
+  WICK_CANCELLED = 8,
+  WICK_BUSY = 9, /* Another call is running on the same method. */
+  WICK_IO_ERROR = 10,
+  WICK_BACKEND_FAILED = 11
+};
+
+/* PyTorch's numbering, as in the file. */
+typedef int32_t wick_dtype;
+enum {
+  WICK_UINT8 = 0,
+  WICK_INT8 = 1,
+  WICK_INT16 = 2,
+  WICK_INT32 = 3,
+  WICK_INT64 = 4,
+  WICK_FLOAT16 = 5,
+  WICK_FLOAT32 = 6,
+  WICK_FLOAT64 = 7,
+  WICK_COMPLEX32 = 8,
+  WICK_COMPLEX64 = 9,
+  WICK_COMPLEX128 = 10,
+  WICK_BOOL = 11,
+  WICK_QINT8 = 12,
+  WICK_QUINT8 = 13,
+  WICK_QINT32 = 14,
+  WICK_BFLOAT16 = 15,
+  WICK_QUINT4X2 = 16,
+  WICK_QUINT2X4 = 17,
+  WICK_BITS16 = 22,
+  WICK_FLOAT8_E5M2 = 23,
+  WICK_FLOAT8_E4M3FN = 24,
+  WICK_FLOAT8_E5M2FNUZ = 25,
+  WICK_FLOAT8_E4M3FNUZ = 26,
+  WICK_UINT16 = 27,
+  WICK_UINT32 = 28,
+  WICK_UINT64 = 29
+};
+
+typedef int32_t wick_kind;
+enum {
+  WICK_TENSOR = 0,
+  WICK_NUMBER = 1, /* A plain Python int, float or bool: rank 0, and WICK_INT64, WICK_FLOAT64 or WICK_BOOL. */
+  WICK_NONE = 2,
+  WICK_STRING = 3 /* UTF-8 bytes: rank 1, and WICK_UINT8. */
+};
+
+enum { WICK_MAX_RANK = 16, WICK_MAX_MESSAGE = 4096 };
+
+typedef struct wick_error {
+  char message[WICK_MAX_MESSAGE]; /* NUL-terminated. Written only when a call fails. */
+} wick_error;
+
+/* An input or an output. It describes memory and owns none. In an array, all have the same struct_size. */
+typedef struct wick_value {
+  uint32_t struct_size;
+  wick_kind kind; /* As an input, a rank-0 tensor also serves as a number, and a number as a rank-0 tensor. */
+  wick_dtype dtype;
+  int32_t rank;
+  const int64_t* sizes;   /* `rank` logical sizes. */
+  const int64_t* strides; /* `rank` strides, in elements. In an input, NULL means row-major. */
+  const void* data;       /* Aligned for the dtype. May be NULL if there are no elements. */
+  uint32_t dynamic;       /* Set by Wick in a description: nonzero if `sizes` are only upper bounds. */
+} wick_value;
+
+/* Where the bytes of a .pte or .ptd file are: the first of `path`, `data` and `fd` that is set. */
+typedef struct wick_source {
+  uint32_t struct_size;
+  int32_t fd;       /* Mapped; the caller may close it after loading. */
+  const char* path; /* Mapped. The file must not change while the program lives. */
+  const void* data; /* Borrowed: it must outlive the program. Copied only if it is not aligned to 16 bytes. */
+  uint64_t offset;  /* Where the file starts within `path` or `fd`, such as an asset within an APK. */
+  uint64_t size;    /* Required with `data`. Otherwise 0 means to the end. */
+} wick_source;
+
+typedef struct wick_options {
+  uint32_t struct_size;
+  int32_t threads;            /* 0: one for each performance core that the process may use. */
+  uint32_t reference;         /* Nonzero: run the file as written, on the plain loops, as firmware does. */
+  uint64_t instruction_limit; /* The most instructions in one call. 0: 100 million. */
+  uint64_t memory_limit;      /* The most bytes that one method may ask for. 0: 16 GiB. */
+} wick_options;
+
+/* What a method did, for profilers. Everything it points to is valid only during the callback. */
+typedef struct wick_event {
+  uint32_t struct_size;
+  uint32_t instruction;
+  const char* name;     /* The operator or the backend. */
+  uint64_t nanoseconds; /* How long it ran. */
+} wick_event;
+typedef void (*wick_observer)(void* user_data, const wick_event* event);
+
+typedef struct wick_program wick_program;   /* A verified file. Immutable. */
+typedef struct wick_instance wick_instance; /* One use of a program: its state, packed weights and threads. */
+typedef struct wick_method wick_method;     /* Owned by its instance. */
+
+/* The strings are static. The dtype functions give NULL and 0 for a number that is no dtype. */
+WICK_API const char* wick_version(void);
+WICK_API const char* wick_dtype_name(wick_dtype dtype);
+WICK_API size_t wick_dtype_size(wick_dtype dtype);
+
+/* `data_files` are the .ptd files that hold weights kept outside the program; NULL if there are none. */
+WICK_API wick_status wick_program_load(const wick_source* source, const wick_source* data_files, size_t data_file_count,
+                                       wick_program** program, wick_error* error);
+/* Instances keep their program alive, so this may come first. NULL is allowed. */
+WICK_API void wick_program_free(wick_program* program);
+WICK_API size_t wick_program_method_count(const wick_program* program);
+/* Owned by the program. NULL if `index` is out of range. */
+WICK_API const char* wick_program_method_name(const wick_program* program, size_t index);
+
+/* `options` may be NULL. */
+WICK_API wick_status wick_instance_create(const wick_program* program, const wick_options* options,
+                                          wick_instance** instance, wick_error* error);
+/* No call may be running on the instance. NULL is allowed. */
+WICK_API void wick_instance_free(wick_instance* instance);
+/* Loads the method on first use, and gives the same handle afterwards. */
+WICK_API wick_status wick_instance_method(wick_instance* instance, const char* name, wick_method** method,
+                                          wick_error* error);
+
+/* State is what methods carry from call to call: mutable buffers, and their random generators.
+ * These three wait for running calls to end. */
+WICK_API wick_status wick_instance_reset(wick_instance* instance, wick_error* error);
+/* Sets `size` to the bytes that the state takes. Writes it to `buffer` unless that is NULL. */
+WICK_API wick_status wick_instance_save_state(wick_instance* instance, void* buffer, size_t capacity, size_t* size,
+                                              wick_error* error);
+/* Refuses, and changes nothing, if the state is damaged or was saved from another program. */
+WICK_API wick_status wick_instance_restore_state(wick_instance* instance, const void* buffer, size_t size,
+                                                 wick_error* error);
+
+WICK_API size_t wick_method_input_count(const wick_method* method);
+/* Inputs that the model writes to come back first among the outputs. */
+WICK_API size_t wick_method_output_count(const wick_method* method);
+/* What the method takes and gives. `strides` are the order in which it keeps the tensor. `data` is NULL, but for a
+ * number or a string that was built in at export. The pointers live as long as the instance. */
+WICK_API wick_status wick_method_describe_input(const wick_method* method, size_t index, wick_value* description,
+                                                wick_error* error);
+WICK_API wick_status wick_method_describe_output(const wick_method* method, size_t index, wick_value* description,
+                                                 wick_error* error);
+
+/* Checks and copies the inputs, which are never written to, and runs. A failed call leaves the method usable.
+ * Different methods run at once unless they share buffers. A second call on a running method gives WICK_BUSY. */
+WICK_API wick_status wick_method_run(wick_method* method, const wick_value* inputs, size_t input_count,
+                                     wick_error* error);
+/* An output of the last call, in place. Its pointers are valid until the method's next call or a change of state. */
+WICK_API wick_status wick_method_output(const wick_method* method, size_t index, wick_value* output, wick_error* error);
+/* Makes the running call, if there is one, end with WICK_CANCELLED before its next instruction. */
+WICK_API void wick_method_cancel(wick_method* method);
+/* Calls `observer` on the calling thread after each operator and delegate. NULL stops that. */
+WICK_API wick_status wick_method_observe(wick_method* method, wick_observer observer, void* user_data,
+                                         wick_error* error);
+
+/* Copies a value's elements to `buffer` in row-major order. */
+WICK_API wick_status wick_value_copy(const wick_value* value, void* buffer, size_t capacity, wick_error* error);
+
+/* NOLINTEND(modernize-*) */
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif /* WICK_WICK_H_ */

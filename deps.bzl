@@ -1,0 +1,95 @@
+"""Every library that Wick builds with, pinned. A workspace that defines one of these names first keeps its own."""
+
+load("@bazel_tools//tools/build_defs/repo:utils.bzl", "maybe")
+load("//third_party:pinned_source.bzl", "pinned_source")
+
+# buildifier: disable=unnamed-macro
+def wick_dependencies():
+    """What the library and its tools need."""
+    maybe(
+        pinned_source,
+        name = "XNNPACK",
+        commit = "4ea82e595b36106653175dcb04b2aa532660d0d8",
+        debian_file = "xnnpack_0.0~git20241108.4ea82e5.orig.tar.xz",
+        debian_sha256 = "90bde2caef0f880f627bab0dc805a86c4b8070cd98e3243db3046ab3f3be1a99",
+        github = "google/XNNPACK",
+    )
+    maybe(
+        pinned_source,
+        name = "pthreadpool",
+        commit = "560c60d342a76076f0557a3946924c6478470044",
+        debian_file = "pthreadpool_0.0~git20240616.560c60d.orig.tar.xz",
+        debian_sha256 = "4cc3cbd933b28131d2a34edc54f76af9fb41bc490af5eae1a5bd3cd07ea90708",
+        github = "Maratyszcza/pthreadpool",
+    )
+    maybe(
+        pinned_source,
+        name = "cpuinfo",
+        commit = "877328f188a3c7d1fa855871a278eb48d530c4c0",
+        debian_file = "cpuinfo_0.0~git20250905.877328f.orig.tar.xz",
+        debian_sha256 = "557ca404a3836b9f335a3a06b65ff9fe9dbaaefab7fb5c0185f53d9f33615a10",
+        github = "pytorch/cpuinfo",
+        moving_suite = "sid",
+    )
+    maybe(
+        pinned_source,
+        name = "FXdiv",
+        commit = "b408327ac2a15ec3e43352421954f5b1967701d1",
+        debian_file = "fxdiv_0.0~git20200417.b408327.orig.tar.xz",
+        debian_sha256 = "7953482badaf4cb34026c3487c257b8e4ab2df061c019bd6fabbbc12ad52c44b",
+        github = "Maratyszcza/FXdiv",
+    )
+    maybe(
+        pinned_source,
+        name = "highway",
+        build_file = Label("//third_party:highway.BUILD"),
+        commit = "457c891775a7397bdb0376bb1031e6e027af1c48",
+        debian_file = "highway_1.2.0.orig.tar.gz",
+        debian_sha256 = "7e0be78b8318e8bdbf6fa545d2ecb4c90f947df03f7aadc42c1967f019e63343",
+        github = "google/highway",
+    )
+    maybe(
+        pinned_source,
+        name = "flatbuffers",
+        build_file = Label("//third_party:flatbuffers.BUILD"),
+        commit = "0100f6a5779831fa7a651e4b67ef389a8752bd9b",
+        debian_file = "flatbuffers_23.5.26+dfsg.orig.tar.xz",
+        debian_sha256 = "0d309fd2c47bbbebd450e68d1419c336d53d1b8f5ce47e1f1f7f28f452fc6f3b",
+        github = "google/flatbuffers",
+    )
+    maybe(
+        pinned_source,
+        name = "bazel_skylib",
+        commit = "2ec2e6d715e993d96ad6222770805b5bd25399ae",
+        debian_file = "bazel-skylib_1.0.3.orig.tar.xz",
+        debian_sha256 = "b22f0f38d9a1ac565fce8a43df3d284f6b8e5e8775bda54b5cb687bed46b6ea4",
+        github = "bazelbuild/bazel-skylib",
+    )
+    maybe(
+        pinned_source,
+        name = "rules_cc",
+        commit = "18fc41cd0a872cf647dd866908abe8acc29b7345",
+        debian_file = "bazel-rules-cc_0.0.4.orig.tar.xz",
+        debian_sha256 = "b147e1d69afb30b36616a9c7cf6c661b48e01d79581f36927eb39e04ffc572ff",
+        github = "bazelbuild/rules_cc",
+    )
+
+# buildifier: disable=unnamed-macro
+def wick_test_dependencies():
+    """What only the tests and benchmarks need."""
+    maybe(
+        pinned_source,
+        name = "googletest",
+        commit = "6910c9d9165801d8827d628cb72eb7ea9dd538c5",
+        debian_file = "googletest_1.16.0.orig.tar.gz",
+        debian_sha256 = "2f54382b5d13d6cd0be2afc524f1e510d37f8ba78c2d439c5bea64ef37e30d01",
+        github = "google/googletest",
+    )
+    maybe(
+        pinned_source,
+        name = "google_benchmark",
+        commit = "c58e6d0710581e3a08d65c349664128a8d9a2461",
+        debian_file = "benchmark_1.9.1.orig.tar.gz",
+        debian_sha256 = "32131c08ee31eeff2c8968d7e874f3cb648034377dfc32a4c377fa8796d84981",
+        github = "google/benchmark",
+    )

@@ -1,0 +1,13 @@
+load("//tools/bazel:operators.bzl", "wick_operator_library")
+
+package(default_visibility = ["//:__subpackages__"])
+
+wick_operator_library(
+    name = "shape",
+    srcs = glob(
+        ["*.cc"],
+        exclude = ["*_test.cc"],
+    ),
+    hdrs = glob(["*.h"]),
+    deps = ["//portable_ops/support"],
+)

@@ -1,0 +1,70 @@
+#include "runtime/host/thread_pool.h"
+
+#include <cpuinfo.h>
+
+#include <algorithm>
+#include <set>
+#include <thread>
+
+#ifdef __linux__
+#include <sched.h>
+#endif
+
+namespace wick {
+namespace {
+
+bool may_run_on([[maybe_unused]] const cpuinfo_processor& processor) {
+#ifdef __linux__
+  cpu_set_t allowed;
+  if (sched_getaffinity(0, sizeof(allowed), &allowed) == 0) return CPU_ISSET(processor.linux_id, &allowed);
+#endif
+  return true;
+}
+
+// An efficiency core finishes its share of a loop so late that the others are better off without it.
+bool is_efficiency_core(const cpuinfo_core& core) {
+  switch (core.uarch) {
+    case cpuinfo_uarch_cortex_a7:
+    case cpuinfo_uarch_cortex_a35:
+    case cpuinfo_uarch_cortex_a53:
+    case cpuinfo_uarch_cortex_a55r0:
+    case cpuinfo_uarch_cortex_a55:
+    case cpuinfo_uarch_cortex_a510:
+    case cpuinfo_uarch_mistral:
+    case cpuinfo_uarch_tempest:
+    case cpuinfo_uarch_thunder:
+    case cpuinfo_uarch_icestorm:
+    case cpuinfo_uarch_blizzard:
+      return true;
+    default:
+      return false;
+  }
+}
+
+}  // namespace
+
+int performance_core_count() {
+  if (!cpuinfo_initialize()) return static_cast<int>(std::max(std::thread::hardware_concurrency(), 1U));
+  std::set<const cpuinfo_core*> fast;
+  std::set<const cpuinfo_core*> slow;
+  for (uint32_t i = 0; i < cpuinfo_get_processors_count(); ++i) {
+    const cpuinfo_processor& processor = *cpuinfo_get_processor(i);
+    if (may_run_on(processor)) (is_efficiency_core(*processor.core) ? slow : fast).insert(processor.core);
+  }
+  return std::max(static_cast<int>((fast.empty() ? slow : fast).size()), 1);
+}
+
+HostThreadPool::HostThreadPool(int threads)
+    : pool_(threads > 1 ? pthreadpool_create(static_cast<size_t>(threads)) : nullptr),
+      size_(static_cast<int>(pthreadpool_get_threads_count(pool_))) {}
+
+HostThreadPool::~HostThreadPool() { pthreadpool_destroy(pool_); }
+
+void HostThreadPool::run(Index tasks, FunctionRef<void(Index, int)> task) {
+  const auto call = [](void* erased, size_t worker, size_t number) {
+    (*static_cast<decltype(task)*>(erased))(static_cast<Index>(number), static_cast<int>(worker));
+  };
+  pthreadpool_parallelize_1d_with_thread(pool_, call, &task, static_cast<size_t>(tasks), 0);
+}
+
+}  // namespace wick

@@ -1,0 +1,18 @@
+load("//tools/bazel:cc.bzl", "wick_library")
+
+package(
+    default_testonly = True,
+    default_visibility = ["//:__subpackages__"],
+)
+
+wick_library(
+    name = "call",
+    srcs = ["call.cc"],
+    hdrs = ["call.h"],
+    copts = ["-O1"],
+    deps = [
+        "//portable_ops/support",
+        "//runtime:operator",
+        "@googletest//:gtest",
+    ],
+)

@@ -1,0 +1,44 @@
+"""The compiler settings of Wick's own code. Private: users' rules are in defs.bzl."""
+
+COPTS = [
+    "-std=c++20",
+    "-Wall",
+    "-Wextra",
+    "-Wno-missing-field-initializers",
+    "-Wno-psabi",
+    "-fno-math-errno",
+    # A fused multiply-add rounds differently, so only kernels that ask for one get one.
+    "-ffp-contract=off",
+    "-fvisibility=hidden",
+    "-fvisibility-inlines-hidden",
+]
+
+def wick_library(name, copts = [], **kwargs):
+    """A library without exceptions or RTTI, as everything that an app or firmware links must be."""
+    native.cc_library(name = name, copts = COPTS + ["-fno-exceptions", "-fno-rtti"] + copts, **kwargs)
+
+def wick_binary(name, copts = [], **kwargs):
+    native.cc_binary(name = name, copts = COPTS + ["-fno-rtti"] + copts, **kwargs)
+
+def wick_test(name, srcs = None, deps = [], copts = [], size = "small", **kwargs):
+    """A GoogleTest program, by default from NAME.cc. Test code is not optimized, which halves its build time."""
+    native.cc_test(
+        name = name,
+        size = size,
+        srcs = srcs or [name + ".cc"],
+        copts = COPTS + ["-fno-rtti", "-O0", "-U_FORTIFY_SOURCE"] + copts,
+        deps = deps + ["@googletest//:gtest_main"],
+        **kwargs
+    )
+
+def wick_flatbuffer_library(name, src, includes = [], deps = [], **kwargs):
+    """The header that flatc writes for one schema; `includes` are the schemas that it includes."""
+    header = src.removesuffix(".fbs") + "_generated.h"
+    native.genrule(
+        name = name + "_header",
+        srcs = [src] + includes,
+        outs = [header],
+        cmd = "$(execpath @flatbuffers//:flatc) --cpp --cpp-std c++17 --scoped-enums -o $(RULEDIR) $(execpath %s)" % src,
+        tools = ["@flatbuffers//:flatc"],
+    )
+    native.cc_library(name = name, hdrs = [header], deps = deps + ["@flatbuffers//:runtime"], **kwargs)

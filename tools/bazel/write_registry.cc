@@ -1,0 +1,112 @@
+// Writes the source of a sorted operator table, for the rule wick_registry.
+// Usage: write_registry OUTPUT FUNCTION {source=FILE | operator=NAME | model=FILE}...
+#include <cstring>
+#include <fstream>
+#include <iostream>
+#include <iterator>
+#include <map>
+#include <set>
+#include <sstream>
+#include <string>
+#include <vector>
+
+#include "schema/file.h"
+
+namespace {
+
+using Records = std::map<std::string, std::string>;  // From operator name to the record's id.
+
+bool complain(const std::string& message) {
+  std::cerr << "wick_registry: " << message << '\n';
+  return false;
+}
+
+std::string read_file(const std::string& path) {
+  std::ostringstream text;
+  text << std::ifstream(path, std::ios::binary).rdbuf();
+  return text.str();
+}
+
+// Finds lines of the form: WICK_[DENSE_]OP[_AS](id, "name"
+bool scan_source(const std::string& path, Records& records) {
+  static const std::set<std::string> kMacros = {"WICK_OP", "WICK_OP_AS", "WICK_DENSE_OP", "WICK_DENSE_OP_AS"};
+  std::istringstream text(read_file(path));
+  for (std::string line; std::getline(text, line);) {
+    const size_t open = line.find('(');
+    if (open == std::string::npos || !kMacros.contains(line.substr(0, open))) continue;
+    for (std::string more; line.find(';') == std::string::npos && std::getline(text, more);) line += more;
+    std::istringstream fields(line.substr(open + 1));
+    std::string id;
+    std::string gap;
+    std::string name;
+    std::getline(std::getline(std::getline(fields >> std::ws, id, ','), gap, '"'), name, '"');
+    if (!records.emplace(name, id).second) return complain(name + " is declared twice; again in " += path);
+  }
+  return true;
+}
+
+bool scan_model(const std::string& path, std::set<std::string>& wanted) {
+  namespace schema = wick::schema;
+  struct alignas(schema::kFileAlignment) Block {
+    char bytes[schema::kFileAlignment];
+  };
+  const std::string bytes = read_file(path);
+  std::vector<Block> aligned(bytes.size() / sizeof(Block) + 1);
+  std::memcpy(aligned.data(), bytes.data(), bytes.size());
+  schema::File<schema::Program> file;
+  if (schema::open(std::as_bytes(std::span(aligned)).first(bytes.size()), file) != schema::Fault::kNone) {
+    return complain(path + " is not a valid .pte file");
+  }
+  for (uint32_t m = 0; m < schema::size_of(file.root->methods()); ++m) {
+    const auto* operators = file.root->methods()->Get(m)->operators();
+    for (uint32_t i = 0; i < schema::size_of(operators); ++i) {
+      std::string name(schema::text_of(operators->Get(i)->name()));
+      const std::string_view overload = schema::text_of(operators->Get(i)->overload());
+      wanted.insert(overload.empty() ? name : name.append(".").append(overload));
+    }
+  }
+  return true;
+}
+
+bool keep_only(const std::set<std::string>& wanted, Records& records) {
+  std::string missing;
+  for (const std::string& name : wanted) {
+    if (!records.contains(name)) missing += " " + name;
+  }
+  std::erase_if(records, [&](const auto& record) { return !wanted.contains(record.first); });
+  return missing.empty() || complain("no library declares these operators:" + missing);
+}
+
+bool write_table(const std::string& path, const std::string& function, const Records& records) {
+  std::ofstream out(path);
+  out << "// Written by wick_registry.\n#include \"runtime/operator.h\"\n\n";
+  for (const auto& [name, id] : records) out << "WICK_OP_RECORD(" << id << ");  // " << name << '\n';
+  out << "\nnamespace wick {\n\nRegistry " << function << "() {\n  static constexpr const Operator* kTable[] = {\n";
+  for (const auto& [name, id] : records) out << "      &wickop_" << id << ",\n";
+  out << "      nullptr,\n  };\n  return {kTable, size_t{" << records.size() << "}};\n}\n\n}  // namespace wick\n";
+  return out.flush() || complain("cannot write " + path);
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  Records records;
+  std::set<std::string> wanted;
+  bool selective = false;
+  bool ok =
+      argc >= 3 || complain("usage: write_registry OUTPUT FUNCTION {source=FILE | operator=NAME | model=FILE}...");
+  for (int i = 3; ok && i < argc; ++i) {
+    const std::string argument = argv[i];
+    const std::string value = argument.substr(argument.find('=') + 1);
+    if (argument.starts_with("source=")) {
+      ok = scan_source(value, records);
+    } else if (argument.starts_with("model=")) {
+      selective = true;
+      ok = scan_model(value, wanted);
+    } else {
+      selective = true;
+      wanted.insert(value);
+    }
+  }
+  return ok && (!selective || keep_only(wanted, records)) && write_table(argv[1], argv[2], records) ? 0 : 1;
+}
