@@ -1,0 +1,74 @@
+load("//tools/bazel:cc.bzl", "wick_library")
+
+package(default_visibility = [
+    "//examples:__subpackages__",
+    "//test:__subpackages__",
+    "//tools:__subpackages__",
+])
+
+# Only programs link these libraries, so they may throw.
+TOOL_COPTS = ["-fexceptions"]
+
+wick_library(
+    name = "flags",
+    srcs = ["flags.cc"],
+    hdrs = [
+        "errors.h",
+        "flags.h",
+    ],
+    copts = TOOL_COPTS,
+    deps = ["//api:headers"],
+)
+
+wick_library(
+    name = "arrays",
+    srcs = [
+        "array.cc",
+        "compare.cc",
+        "files.cc",
+        "npy.cc",
+        "wav.cc",
+    ],
+    hdrs = [
+        "array.h",
+        "compare.h",
+        "errors.h",
+        "files.h",
+        "little_endian.h",
+        "npy.h",
+        "wav.h",
+    ],
+    copts = TOOL_COPTS,
+    deps = [
+        "//api:wick",
+        "//kernels:base",
+    ],
+)
+
+wick_library(
+    name = "runner",
+    srcs = [
+        "calls.cc",
+        "inputs.cc",
+        "options.cc",
+        "outputs.cc",
+        "profile.cc",
+        "runner.cc",
+        "timing.cc",
+    ],
+    hdrs = [
+        "calls.h",
+        "inputs.h",
+        "options.h",
+        "outputs.h",
+        "profile.h",
+        "runner.h",
+        "timing.h",
+    ],
+    copts = TOOL_COPTS,
+    deps = [
+        ":arrays",
+        ":flags",
+        "//api:wick",
+    ],
+)
