@@ -30,6 +30,9 @@ class Delegate {
 class Backend {
  public:
   virtual std::string_view id() const = 0;
+  // How many of a call's arguments the payload reads; it writes the rest. The file does not say, and finding a method's
+  // state and optimizing it both depend on that.
+  virtual Status count_inputs(const DelegateSpec& spec, Index& count, Diagnostic& error) const = 0;
   // `method` only tells methods apart: the delegates of one never run at once, while those of two may. Loads never
   // overlap each other, but other methods may be running.
   virtual Status load(const DelegateSpec& spec, const void* method, Delegate*& delegate, Diagnostic& error) = 0;
