@@ -1,6 +1,16 @@
+load("//tools/bazel:cc.bzl", "wick_library")
 load("//tools/bazel:operators.bzl", "wick_operator_library")
 
 package(default_visibility = ["//:__subpackages__"])
+
+# Functions of single numbers, which other operators share.
+wick_library(
+    name = "formulas",
+    hdrs = [
+        "activation_formulas.h",
+        "division.h",
+    ],
+)
 
 wick_operator_library(
     name = "elementwise",
@@ -9,5 +19,8 @@ wick_operator_library(
         exclude = ["*_test.cc"],
     ),
     hdrs = glob(["*.h"]),
-    deps = ["//portable_ops/support"],
+    deps = [
+        ":formulas",
+        "//portable_ops/support",
+    ],
 )
