@@ -1,0 +1,49 @@
+// The inner loops under matrix products and attention, as one table for each SIMD level.
+#pragma once
+
+#include "kernels/gemm/gemm.h"
+
+// Arrays of vectors stay in registers only if every loop over them is unrolled.
+#define WICK_UNROLLED _Pragma("GCC unroll 16")
+
+namespace wick {
+
+inline constexpr Index kLineFloats = 16;  // In a cache line.
+
+// With two vectors across, six rows fill the 16 registers of AVX2. With four they fill the 32 of AVX-512 and NEON.
+inline constexpr Index kTileRows = 6;
+
+// Fewer than four rows leave the multipliers waiting for their own results, so the last two tiles share their rows.
+constexpr Index next_tile_rows(Index rows_left) {
+  if (rows_left <= kTileRows) return rows_left;
+  return rows_left < kTileRows + 4 ? (rows_left + 1) / 2 : kTileRows;
+}
+
+// C = A B or C += A B, computed one register tile after the other, along the rows of C.
+struct TileProduct {
+  Index rows, columns, depth;
+  Matrix a;
+  const float* b;        // Readable up to a whole vector past the last column's start.
+  Index b_row_stride;    // The panel width, if B is packed.
+  Index b_panel_stride;  // The panel width, if B is a row-major matrix.
+  float* c;
+  Index c_stride;
+  bool accumulate = false;
+  // While it reads a panel of B, a tile prefetches as much as a quarter of a panel at this distance, in floats.
+  Index prefetch_distance = 0;
+};
+
+struct TileKernels {
+  Index lanes;
+  Index panel_width;
+  void (*multiply)(const TileProduct& product);
+  // C = A B, where the rows of A and the columns of B are contiguous. Reads B once from memory.
+  void (*multiply_by_dots)(Matrix a, Matrix b, Index rows, Index columns, Index depth, float* c, Index c_stride);
+  // Copies to a row-major matrix.
+  void (*copy)(Matrix from, Index rows, Index columns, float* to, Index to_stride);
+  void (*finish)(const Epilogue& epilogue, const Block& block, float* c, Index c_stride);
+};
+
+const TileKernels& tile_kernels();
+
+}  // namespace wick
