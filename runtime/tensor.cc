@@ -52,16 +52,18 @@ void Tensor::set_dense_strides() {
 
 bool Tensor::accepts(Shape sizes) const {
   if (sizes.size() != rank_) return false;
+  const bool resizable = dynamic_ && bounds_ != nullptr;
   for (int d = 0; d < rank_; ++d) {
-    if (dynamic_ ? sizes[d] < 0 || sizes[d] > bounds_[d] : sizes[d] != sizes_[d]) return false;
+    if (resizable ? sizes[d] < 0 || sizes[d] > bounds_[d] : sizes[d] != sizes_[d]) return false;
   }
-  return !dynamic_ || product(sizes) <= capacity_;
+  return !resizable || product(sizes) <= capacity_;
 }
 
 Status Tensor::resize(Shape sizes, Diagnostic& error) {
+  const bool resizable = dynamic_ && bounds_ != nullptr;
   WICK_REQUIRE(error, accepts(sizes), kInvalidArgument, "the result has shape {}, but the file plans {}{}", sizes,
-               dynamic_ ? "at most " : "", (dynamic_ ? View(layout(), nullptr) : View(*this)).sizes());
-  if (dynamic_) {
+               resizable ? "at most " : "", (resizable ? View(layout(), nullptr) : View(*this)).sizes());
+  if (resizable) {
     std::copy_n(sizes.data(), rank_, sizes_);
     set_dense_strides();
   }
@@ -115,6 +117,7 @@ void View::assign(const Tensor& tensor) {
   dtype_ = tensor.dtype_;
   rank_ = tensor.rank_;
   number_ = tensor.number_;
+  dynamic_ = tensor.dynamic_;  // For prepare functions. Having no bounds, a view still cannot be resized.
   for (int d = 0; d < rank_; ++d) restride(d, tensor.sizes_[d], tensor.strides_[d]);
 }
 
