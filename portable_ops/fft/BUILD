@@ -1,4 +1,4 @@
-load("//tools/bazel:operators.bzl", "wick_operator_library")
+load("//tools/bazel:operators.bzl", "wick_operator_library", "wick_operator_test")
 
 package(default_visibility = ["//:__subpackages__"])
 
@@ -9,5 +9,13 @@ wick_operator_library(
         exclude = ["*_test.cc"],
     ),
     hdrs = glob(["*.h"]),
-    deps = ["//portable_ops/support"],
+    deps = [
+        "//kernels/fft",
+        "//portable_ops/support",
+    ],
+)
+
+wick_operator_test(
+    name = "transforms_test",
+    libraries = [":fft"],
 )

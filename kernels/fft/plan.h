@@ -1,0 +1,46 @@
+// How a transform of one length comes down to Stockham's algorithm, and the tables that this takes.
+#pragma once
+
+#include <cstdint>
+
+#include "kernels/fft/fft.h"
+
+namespace wick::fft {
+
+// A butterfly's cost for each point grows with its radix. Past this one, Bluestein's two longer transforms are cheaper.
+inline constexpr int kLargestRadix = 61;
+
+struct Geometry {
+  Geometry(Kind kind, int32_t length);
+
+  Kind kind;
+  Index length;
+  bool packed;     // Whether pairs of real samples stand for complex numbers, which halves the work.
+  Index points;    // The length of the complex transform.
+  Index inputs;    // How many of its first points may be other than zero.
+  Index outputs;   // How many of its first results are used.
+  int64_t smooth;  // What Stockham's passes run on: `points`, or else the length of Bluestein's convolution.
+
+  bool convolves() const { return smooth != points; }
+  Extent extent() const;
+  Index cost() const;  // Of one line, for Workers.
+};
+
+template <class Real>
+struct Plan : Geometry {
+  // Builds the tables unless they are still right. That overwrites the work memory.
+  Plan(Kind kind, Index length, Normalization normalization, const Memory& memory);
+
+  Real scale;
+  Index buffer;  // Extent::buffer.
+  Real* roots;   // exp(-2 pi i k / smooth) for k < smooth.
+  Real* twists;  // If packed: -i exp(-2 pi i k / length) for k <= points / 2.
+  Real* chirp;   // If it convolves: exp(-pi i k k / points) for k < points,
+  Real* filter;  // and the spectrum of the conjugate chirp, divided by `smooth`.
+
+ private:
+  void build_tables(Real* work);
+  void build_convolution(Real* work);
+};
+
+}  // namespace wick::fft
