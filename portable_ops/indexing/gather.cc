@@ -1,0 +1,31 @@
+// Reading elements or slices along one dimension by a tensor of indices.
+#include "portable_ops/indexing/selection.h"
+#include "runtime/operator.h"
+
+namespace wick::ops {
+
+Status gather(Context& ctx, const Tensor& self, int64_t dim, const Tensor& index, bool /*sparse_grad*/, Tensor& out) {
+  Selection selection;
+  WICK_TRY(select_elements(ctx, self, dim, index, selection));
+  return read_selection(ctx, selection, out);
+}
+WICK_OP(gather, "aten::gather.out");
+
+Status index_select(Context& ctx, const Tensor& self, int64_t dim, const Tensor& index, Tensor& out) {
+  Selection selection;
+  WICK_TRY(select_listed_slices(ctx, self, dim, index, selection));
+  return read_selection(ctx, selection, out);
+}
+WICK_OP(index_select, "aten::index_select.out");
+
+// The arguments that go unread only concern gradients.
+Status embedding(Context& ctx, const Tensor& weight, const Tensor& indices, int64_t /*padding_idx*/,
+                 bool /*scale_grad_by_freq*/, bool /*sparse*/, Tensor& out) {
+  WICK_CHECK(ctx, weight.rank() == 2, "the weight must have 2 dimensions, but has shape {}", weight.sizes());
+  Selection selection;
+  WICK_TRY(select_slices(ctx, weight, 0, indices, Negative::kRefused, selection));
+  return read_selection(ctx, selection, out);
+}
+WICK_OP(embedding, "aten::embedding.out");
+
+}  // namespace wick::ops
