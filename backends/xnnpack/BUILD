@@ -1,0 +1,59 @@
+load("//tools/bazel:cc.bzl", "wick_flatbuffer_library", "wick_library")
+
+package(default_visibility = ["//:__subpackages__"])
+
+wick_flatbuffer_library(
+    name = "payload_fbs",
+    src = "payload.fbs",
+)
+
+# Graphs and how they are read and checked, without XNNPACK itself.
+wick_library(
+    name = "graph",
+    srcs = [
+        "blob.cc",
+        "constants.cc",
+        "graph.cc",
+        "payload.cc",
+        "payload_nodes.cc",
+        "payload_nodes.h",
+        "shapes.cc",
+        "validate.cc",
+    ],
+    hdrs = [
+        "blob.h",
+        "constants.h",
+        "graph.h",
+        "payload.h",
+        "shapes.h",
+        "validate.h",
+    ],
+    deps = [
+        ":payload_fbs",
+        "//kernels:base",
+        "//runtime:operator",
+    ],
+)
+
+wick_library(
+    name = "xnnpack",
+    srcs = [
+        "backend.cc",
+        "lower.cc",
+        "lower.h",
+        "packed_weights.cc",
+        "packed_weights.h",
+        "runner.cc",
+        "runner.h",
+        "subgraph.cc",
+        "subgraph.h",
+    ],
+    hdrs = ["backend.h"],
+    deps = [
+        ":graph",
+        "//kernels:base",
+        "//runtime:operator",
+        "//runtime/host:thread_pool",
+        "@XNNPACK",
+    ],
+)

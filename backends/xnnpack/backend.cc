@@ -1,0 +1,44 @@
+#include "backends/xnnpack/backend.h"
+
+#include "backends/xnnpack/payload.h"
+#include "backends/xnnpack/runner.h"
+
+namespace wick::xnnpack {
+
+XnnpackBackend::XnnpackBackend(const HostThreadPool& pool) : pool_(pool), weights_(std::make_unique<PackedWeights>()) {}
+
+XnnpackBackend::~XnnpackBackend() = default;
+
+std::string_view XnnpackBackend::id() const { return kBackendId; }
+
+Status XnnpackBackend::count_inputs(const DelegateSpec& spec, Index& count, Diagnostic& error) const {
+  return count_payload_inputs(spec, count, error);
+}
+
+Status XnnpackBackend::load(const DelegateSpec& spec, const void* method, Delegate*& delegate, Diagnostic& error) {
+  Graph graph;
+  WICK_TRY(read_payload(spec, graph, error));
+  return load(std::move(graph), method, delegate, error);
+}
+
+Status XnnpackBackend::load(Graph graph, const void* method, Delegate*& delegate, Diagnostic& error) {
+  WICK_TRY(check(xnn_initialize(nullptr), "start", error));
+  std::shared_ptr<Workspace> workspace;
+  WICK_TRY(find_workspace(method, workspace, error));
+  auto runner = std::make_unique<Runner>(*weights_, std::move(workspace));
+  WICK_TRY(runner->load(std::move(graph), pool_.handle(), error));
+  delegate = runner.release();
+  return Status::kOk;
+}
+
+Status XnnpackBackend::find_workspace(const void* method, std::shared_ptr<Workspace>& workspace, Diagnostic& error) {
+  workspace = workspaces_[method].lock();
+  if (workspace != nullptr) return Status::kOk;
+  xnn_workspace_t created = nullptr;
+  WICK_TRY(check(xnn_create_workspace(&created), "make a workspace", error));
+  workspaces_[method] = workspace = std::make_shared<Workspace>();
+  workspace->handle.reset(created);
+  return Status::kOk;
+}
+
+}  // namespace wick::xnnpack

@@ -1,0 +1,223 @@
+#include "backends/xnnpack/lower.h"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "backends/xnnpack/constants.h"
+
+namespace wick::xnnpack {
+namespace {
+
+constexpr size_t kMostJoined = 5;
+
+bool has_same_encoding(const Operand& a, const Operand& b) {
+  return a.type == b.type && (a.type != Type::kInt8 || (a.scale == b.scale && a.zero_point == b.zero_point));
+}
+
+bool is_between(float ratio, int low_exponent, int high_exponent) {
+  return ratio >= std::ldexp(1.0F, low_exponent) && ratio < std::ldexp(1.0F, high_exponent);
+}
+
+// Whether XNNPACK has a kernel for a node without a filter, as its operands are. Its int8 kernels work in fixed point,
+// and do not check that the scales are within their range.
+bool runs_as_it_is(const Graph& graph, const Node& node) {
+  const Operand& out = graph.operands[node.output];
+  const auto all_inputs = [&](auto test) {
+    return std::all_of(node.inputs.begin(), node.inputs.end(), [&](Id id) { return test(graph.operands[id]); });
+  };
+  if (node.op == Op::kConvert) {
+    const Type in = graph.input(node, 0).type;
+    return in == Type::kFloat32 || out.type == Type::kFloat32 || out.type == Type::kDynamicInt8;
+  }
+  if (!all_inputs([&](const Operand& in) { return in.type == out.type; })) return false;
+  if (out.type != Type::kInt8) return true;
+  switch (node.op) {
+    case Op::kAdd:
+    case Op::kSubtract:
+      return all_inputs([&](const Operand& in) { return is_between(in.scale / out.scale, -10, 8); });
+    case Op::kMultiply:
+      return is_between(graph.input(node, 0).scale * graph.input(node, 1).scale / out.scale, -16, 8);
+    case Op::kMean:
+      return is_between(graph.input(node, 0).scale / out.scale, -8, 8);
+    case Op::kClamp:
+    case Op::kMaxPool:
+    case Op::kResize:
+      return has_same_encoding(graph.input(node, 0), out);
+    case Op::kLeakyRelu:
+    case Op::kTanhGelu:
+      return false;
+    default:
+      if (is_unary(node.op)) return true;  // By a table.
+      return only_moves(node.op) && all_inputs([&](const Operand& in) { return has_same_encoding(in, out); });
+  }
+}
+
+class Lowering {
+ public:
+  Lowering(Graph& graph, Diagnostic& error) : graph_(graph), error_(error) {}
+
+  Status run() {
+    for (Operand& operand : graph_.operands) {
+      if (operand.type != Type::kBFloat16) continue;
+      if (operand.is_constant) WICK_TRY(convert_constant(operand, Type::kFloat32, error_));
+      operand.type = Type::kFloat32;
+    }
+    for (Node& node : take_live_nodes()) WICK_TRY(emit(std::move(node)));
+    return Status::kOk;
+  }
+
+ private:
+  std::vector<Node> take_live_nodes() {
+    std::vector<bool> needed(graph_.operands.size());
+    for (const Port& port : graph_.outputs) needed[port.operand] = true;
+    std::vector<Node> nodes = std::exchange(graph_.nodes, {});
+    for (auto node = nodes.rbegin(); node != nodes.rend(); ++node) {
+      if (!needed[node->output]) continue;
+      for (const Id id : node->inputs) needed[id] = true;
+    }
+    std::erase_if(nodes, [&](const Node& node) { return !needed[node.output]; });
+    std::erase_if(graph_.inputs, [&](const Port& port) { return !needed[port.operand]; });
+    return nodes;
+  }
+
+  Type type_of(Id id) const { return graph_.operands[id].type; }
+
+  Id temporary(Id like, Type type) {
+    const Operand& model = graph_.operands[like];
+    return graph_.add({.type = type, .dims = model.dims, .scale = model.scale, .zero_point = model.zero_point});
+  }
+  Id temporary(Id like) { return temporary(like, type_of(like)); }
+
+  // Replaces `id` with an operand of `type`: a constant now, and a float or an int8 at each call.
+  Status convert(Id& id, Type type) {
+    if (type_of(id) == type) return Status::kOk;
+    const Id source = id;
+    if (graph_.operands[source].is_constant) {
+      id = graph_.add(graph_.operands[source]);
+      return convert_constant(graph_.operands[id], type, error_);
+    }
+    id = temporary(source, type);
+    return emit({.op = Op::kConvert, .inputs = {source}, .output = id});
+  }
+
+  // Converts the first `count` inputs.
+  Status emit_in_float32(Node node, size_t count) {
+    for (size_t i = 0; i < count; ++i) WICK_TRY(convert(node.inputs[i], Type::kFloat32));
+    const Id output = node.output;
+    if (type_of(output) == Type::kFloat32) return emit(std::move(node));
+    const Id wide = node.output = temporary(output, Type::kFloat32);
+    WICK_TRY(emit(std::move(node)));
+    return emit({.op = Op::kConvert, .inputs = {wide}, .output = output});
+  }
+
+  Status emit_then_clamp(Node node) {
+    Node clamp{.op = Op::kClamp, .output = node.output};
+    std::swap(clamp.min, node.min);
+    std::swap(clamp.max, node.max);
+    node.output = temporary(node.output);
+    clamp.inputs = {node.output};
+    WICK_TRY(emit(std::move(node)));
+    return emit(std::move(clamp));
+  }
+
+  Status emit_with_filter(Node node) {
+    const Type input = type_of(node.inputs[0]);
+    const Type output = type_of(node.output);
+    const Type filter = type_of(node.inputs[1]);
+    if (is_float(input) && (input != Type::kFloat32 || output != Type::kFloat32)) {
+      const bool has_half_kernel = input == output && is_float(filter) && is_packed(graph_, node, 1);
+      if (!has_half_kernel) return emit_in_float32(std::move(node), 1);
+    }
+    // Only linear layers take float16 weights.
+    const bool keeps_halves = node.op == Op::kLinear && input == Type::kFloat16 && filter == Type::kFloat16;
+    for (size_t i = 1; i < node.inputs.size(); ++i) {
+      if (is_float(type_of(node.inputs[i]))) WICK_TRY(convert(node.inputs[i], keeps_halves ? filter : Type::kFloat32));
+    }
+    const bool has_odd_rows = graph_.input(node, 1).dims.back() % 2 != 0;
+    if ((filter == Type::kChannelInt4 && (input == Type::kInt8 || has_odd_rows)) ||
+        (filter == Type::kInt8 && input != Type::kInt8)) {
+      Operand& unpacked = graph_.operands[node.inputs[1] = graph_.add(graph_.input(node, 1))];
+      unpacked.channel_dim = node.transposed ? 1 : 0;
+      WICK_TRY(convert_constant(unpacked, Type::kChannelInt8, error_));
+    }
+    graph_.nodes.push_back(std::move(node));
+    return Status::kOk;
+  }
+
+  // x * sigmoid(x * (a + b * x * x)), which is the same function.
+  Status emit_tanh_gelu(const Node& node) {
+    Operand a;
+    Operand b;
+    WICK_TRY(make_number(1.5957691216F, a, error_));
+    WICK_TRY(make_number(0.0713548163F, b, error_));
+    const Id x = node.inputs[0];
+    const auto step = [&](Op op, std::vector<Id> inputs) {
+      graph_.nodes.push_back({.op = op, .inputs = std::move(inputs), .output = temporary(x)});
+      return graph_.nodes.back().output;
+    };
+    const Id factor = step(Op::kAdd, {step(Op::kMultiply, {step(Op::kSquare, {x}), graph_.add(b)}), graph_.add(a)});
+    const Id gate = step(Op::kSigmoid, {step(Op::kMultiply, {factor, x})});
+    return emit({.op = Op::kMultiply, .inputs = {gate, x}, .output = node.output});
+  }
+
+  // XNNPACK replaces padding with a neighbouring pixel, which a dilated window may not contain.
+  Status emit_padding_apart(Node pool) {
+    Node pad{.op = Op::kPad, .inputs = pool.inputs, .output = temporary(pool.inputs[0]), .parameter = -kInfinity};
+    pad.before = {0, std::exchange(pool.height.before, 0), std::exchange(pool.width.before, 0), 0};
+    pad.after = {0, std::exchange(pool.height.after, 0), std::exchange(pool.width.after, 0), 0};
+    pool.inputs = {pad.output};
+    WICK_TRY(emit(std::move(pad)));
+    return emit(std::move(pool));
+  }
+
+  // Joins runs of inputs, and then the results.
+  Status emit_wide_concatenation(Node node) {
+    const std::vector<Id> inputs = std::exchange(node.inputs, {});
+    for (size_t first = 0; first < inputs.size(); first += kMostJoined) {
+      const auto run = std::span(inputs).subspan(first, std::min(kMostJoined, inputs.size() - first));
+      node.inputs.push_back(temporary(node.output));
+      WICK_TRY(emit({.op = Op::kConcatenate,
+                     .inputs = {run.begin(), run.end()},
+                     .output = node.inputs.back(),
+                     .dims = node.dims}));
+    }
+    return emit(std::move(node));
+  }
+
+  bool changes_nothing(const Node& node) const {
+    const auto is_one_pixel = [](const Window& w) { return w.size == 1 && w.stride == 1 && w.before + w.after == 0; };
+    if (is_pool(node.op)) return is_one_pixel(node.height) && is_one_pixel(node.width);
+    if (node.op == Op::kConvert) return has_same_encoding(graph_.input(node, 0), graph_.operands[node.output]);
+    return node.op == Op::kConcatenate && node.inputs.size() == 1;
+  }
+
+  Status emit(Node node) {
+    if (has_filter(node.op)) return emit_with_filter(std::move(node));
+    if (changes_nothing(node) || node.op == Op::kCopy) node.op = node.is_clamped() ? Op::kClamp : Op::kCopy;
+    if (node.is_clamped() && node.op != Op::kClamp && !is_pool(node.op)) return emit_then_clamp(std::move(node));
+    if (!runs_as_it_is(graph_, node) || (node.op == Op::kTanhGelu && type_of(node.output) != Type::kFloat32)) {
+      const size_t count = node.inputs.size();
+      return emit_in_float32(std::move(node), count);
+    }
+    if (node.op == Op::kTanhGelu) return emit_tanh_gelu(node);
+    if (node.op == Op::kConcatenate && node.inputs.size() > kMostJoined)
+      return emit_wide_concatenation(std::move(node));
+    const Window& h = node.height;
+    const Window& w = node.width;
+    if (node.op == Op::kMaxPool && h.dilation + w.dilation > 2 && h.before + h.after + w.before + w.after > 0) {
+      return emit_padding_apart(std::move(node));
+    }
+    graph_.nodes.push_back(std::move(node));
+    return Status::kOk;
+  }
+
+  Graph& graph_;
+  Diagnostic& error_;
+};
+
+}  // namespace
+
+Status lower(Graph& graph, Diagnostic& error) { return Lowering(graph, error).run(); }
+
+}  // namespace wick::xnnpack

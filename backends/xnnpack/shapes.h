@@ -1,0 +1,13 @@
+// Follows the inputs' sizes through a valid graph. XNNPACK does so too, but reads out of bounds when they do not fit.
+#pragma once
+
+#include <vector>
+
+#include "backends/xnnpack/graph.h"
+
+namespace wick::xnnpack {
+
+// `shapes` has an entry for each operand. Those of the inputs and the constants must be set.
+Status infer_shapes(const Graph& graph, std::vector<Dims>& shapes, Diagnostic& error);
+
+}  // namespace wick::xnnpack
