@@ -26,3 +26,30 @@ wick_library(
     ],
     deps = ["//kernels:base"],
 )
+
+# The loader and the executor.
+wick_library(
+    name = "runtime",
+    srcs = [
+        "data_files.cc",
+        "file_plan.cc",
+        "footprint.cc",
+        "instance.cc",
+        "method_load.cc",
+        "method_run.cc",
+        "program.cc",
+    ],
+    hdrs = [
+        "data_files.h",
+        "file_plan.h",
+        "footprint.h",
+        "instance.h",
+        "method.h",
+        "program.h",
+    ],
+    deps = [
+        ":operator",
+        "//kernels:strided",
+        "//schema",
+    ],
+)

@@ -12,3 +12,24 @@ wick_library(
         "@pthreadpool",
     ],
 )
+
+wick_library(
+    name = "mapped_file",
+    srcs = ["mapped_file.cc"],
+    hdrs = ["mapped_file.h"],
+    deps = ["//runtime:operator"],
+)
+
+wick_library(
+    name = "dataflow",
+    srcs = ["dataflow.cc"],
+    hdrs = ["dataflow.h"],
+    deps = ["//runtime"],
+)
+
+wick_library(
+    name = "saved_state",
+    srcs = ["saved_state.cc"],
+    hdrs = ["saved_state.h"],
+    deps = ["//runtime"],
+)

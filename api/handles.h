@@ -1,0 +1,83 @@
+// What the C API's opaque handles are.
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <vector>
+
+#include "runtime/data_files.h"
+#include "runtime/file_plan.h"
+#include "runtime/host/mapped_file.h"
+#include "runtime/host/thread_pool.h"
+#include "runtime/method.h"
+#include "wick/wick.h"
+
+namespace wick::api {
+
+struct LoadedProgram {
+  std::vector<Mapping> mappings;
+  ConstBytes bytes;
+  std::vector<DataFile> data_files;
+  DataFiles external;
+  Program program;
+};
+
+// A wick_value with the arrays that it points to.
+struct Description {
+  wick_value value{};
+  int64_t sizes[kMaxRank];
+  int64_t strides[kMaxRank];
+  int64_t number;
+};
+
+}  // namespace wick::api
+
+struct wick_program {
+  std::shared_ptr<const wick::api::LoadedProgram> loaded;
+};
+
+struct wick_method {
+  explicit wick_method(wick_instance& instance) : instance(instance) {}
+
+  wick_instance& instance;
+  wick::FilePlan file_plan;
+  std::vector<int32_t> state;
+  wick::Mapping memory;
+  wick::Method method;
+
+  std::vector<wick::api::Description> input_descriptions;
+  std::vector<wick::api::Description> output_descriptions;
+
+  // A call holds `running`. These are sized at load, so that it allocates nothing.
+  std::mutex running;
+  std::vector<wick::View> input_views;
+  std::vector<wick::Value> inputs;
+  std::vector<wick::Mapping> staged_inputs;
+  std::vector<wick::api::Description> outputs;
+  bool has_outputs = false;
+  wick_observer observer = nullptr;
+  void* observer_data = nullptr;
+
+  std::atomic<bool> busy = false;
+  std::atomic<bool> cancelled = false;
+};
+
+struct wick_instance {
+  wick_instance(std::shared_ptr<const wick::api::LoadedProgram> loaded, const wick_options& options);
+
+  const std::shared_ptr<const wick::api::LoadedProgram> loaded;
+  const wick_options options;
+  wick::HostThreadPool pool;
+  // XNNPACK: the backend goes here, and its address into `backends`.
+  std::vector<wick::Backend*> backends;
+  wick::Mapping shared_memory;
+  wick::Instance core;
+
+  // Locks are taken in this order: `loading`, a method's `running`, `using_shared`, `using_pool`.
+  std::mutex loading;
+  std::mutex using_shared;
+  std::mutex using_pool;
+  std::vector<std::unique_ptr<wick_method>> methods;  // By index in the file; null until first use.
+};

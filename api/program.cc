@@ -1,0 +1,76 @@
+// Loading programs and their data files.
+#include "api/boundary.h"
+
+using namespace wick;
+
+namespace {
+
+Status bytes_of(const wick_source& source, api::LoadedProgram& loaded, ConstBytes& bytes, Diagnostic& error) {
+  Mapping& mapping = loaded.mappings.emplace_back();
+  if (source.path != nullptr) {
+    WICK_TRY(Mapping::of_path(source.path, source.offset, source.size, mapping, error));
+    bytes = mapping.bytes();
+  } else if (source.data != nullptr) {
+    WICK_REQUIRE(error, source.offset == 0, kInvalidInput, "a buffer takes no offset");
+    bytes = {static_cast<const std::byte*>(source.data), static_cast<size_t>(source.size)};
+  } else {
+    WICK_REQUIRE(error, source.fd > 0, kInvalidInput, "the source has no path, data or file descriptor");
+    WICK_TRY(Mapping::of_descriptor(source.fd, source.offset, source.size, mapping, error));
+    bytes = mapping.bytes();
+  }
+  if (reinterpret_cast<uintptr_t>(bytes.data()) % schema::kFileAlignment != 0) {
+    WICK_TRY(Mapping::of_copy(bytes, mapping, error));
+    bytes = mapping.bytes();
+  }
+  return Status::kOk;
+}
+
+// Puts the file's name before whatever goes wrong with it.
+Status open_source(const wick_source* sources, size_t index, api::LoadedProgram& loaded, Diagnostic& error,
+                   FunctionRef<Status(ConstBytes)> open) {
+  wick_source source;
+  WICK_TRY(api::read_struct(sources, index, source, error));
+  ConstBytes bytes;
+  Status status = bytes_of(source, loaded, bytes, error);
+  if (status == Status::kOk) status = open(bytes);
+  if (status != Status::kOk && source.path != nullptr) WICK_SAY(error.prefix("{}: ", source.path));
+  return status;
+}
+
+}  // namespace
+
+wick_status wick_program_load(const wick_source* source, const wick_source* data_files, size_t data_file_count,
+                              wick_program** program, wick_error* error) {
+  return api::guarded(error, [&](Diagnostic& diagnostic) {
+    WICK_NOT_NULL(diagnostic, program);
+    *program = nullptr;
+    WICK_NOT_NULL(diagnostic, source);
+    if (data_file_count > 0) WICK_NOT_NULL(diagnostic, data_files);
+
+    const auto loaded = std::make_shared<api::LoadedProgram>();
+    WICK_TRY(open_source(source, 0, *loaded, diagnostic, [&](ConstBytes bytes) {
+      loaded->bytes = bytes;
+      return loaded->program.open(bytes, diagnostic, data_file_count > 0 ? &loaded->external : nullptr);
+    }));
+    for (size_t i = 0; i < data_file_count; ++i) {
+      WICK_TRY(open_source(data_files, i, *loaded, diagnostic, [&](ConstBytes bytes) {
+        return open_data_file(bytes, loaded->data_files.emplace_back(), diagnostic);
+      }));
+    }
+    WICK_TRY(loaded->external.use(loaded->data_files, diagnostic));
+    *program = new wick_program{loaded};
+    return Status::kOk;
+  });
+}
+
+void wick_program_free(wick_program* program) { delete program; }
+
+size_t wick_program_method_count(const wick_program* program) {
+  return program != nullptr ? static_cast<size_t>(program->loaded->program.method_count()) : 0;
+}
+
+const char* wick_program_method_name(const wick_program* program, size_t index) {
+  return index < wick_program_method_count(program)
+             ? program->loaded->program.method_name(static_cast<Index>(index)).data()
+             : nullptr;
+}

@@ -1,0 +1,147 @@
+#include "runtime/host/mapped_file.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstring>
+#include <limits>
+#include <mutex>
+#include <utility>
+#include <vector>
+
+namespace wick {
+namespace {
+
+size_t page_size() { return static_cast<size_t>(sysconf(_SC_PAGESIZE)); }
+
+// The files that Wick has mapped. Dropping the pages of any other memory would erase it.
+class MappedFiles {
+ public:
+  static MappedFiles& all() {
+    static auto* const files = new MappedFiles;  // Never destroyed, since programs may outlive main().
+    return *files;
+  }
+
+  void add(Bytes pages) {
+    const std::lock_guard lock(mutex_);
+    mapped_.push_back(pages);
+  }
+  void remove(Bytes pages) {
+    const std::lock_guard lock(mutex_);
+    std::erase_if(mapped_, [&](Bytes each) { return each.data() == pages.data(); });
+  }
+  bool contain(ConstBytes bytes) {
+    const std::lock_guard lock(mutex_);
+    return std::any_of(mapped_.begin(), mapped_.end(), [&](Bytes each) {
+      return std::less_equal<>()(each.data(), bytes.data()) &&
+             std::less_equal<>()(bytes.data() + bytes.size(), each.data() + each.size());
+    });
+  }
+
+ private:
+  std::mutex mutex_;
+  std::vector<Bytes> mapped_;
+};
+
+Status read_stream(int fd, std::vector<std::byte>& contents, Diagnostic& error) {
+  constexpr size_t kLongest = size_t{1} << 30;  // An endless device must not exhaust memory.
+  std::byte block[1 << 14];
+  while (contents.size() <= kLongest) {
+    const ssize_t count = read(fd, block, sizeof(block));
+    if (count == 0) return Status::kOk;
+    WICK_REQUIRE(error, count > 0 || errno == EINTR, kIoError, "cannot read: {}", std::strerror(errno));
+    contents.insert(contents.end(), block, block + std::max<ssize_t>(count, 0));
+  }
+  return WICK_FAIL(error, kLimitExceeded, "a stream of more than {} bytes must be given as a file", kLongest);
+}
+
+Status fit_range(uint64_t available, uint64_t offset, uint64_t& size, Diagnostic& error) {
+  WICK_REQUIRE(error, offset <= available && size <= available - offset, kInvalidFile,
+               "the file is truncated: {} bytes at offset {} are not within its {}", size, offset, available);
+  if (size == 0) size = available - offset;
+  WICK_REQUIRE(error, size != 0, kInvalidFile, "the file is empty");
+  WICK_REQUIRE(error, size < std::numeric_limits<size_t>::max() / 2, kOutOfMemory,
+               "{} bytes do not fit the address space", size);
+  return Status::kOk;
+}
+
+}  // namespace
+
+Mapping::~Mapping() {
+  if (of_file_) MappedFiles::all().remove(pages_);
+  if (!pages_.empty()) munmap(pages_.data(), pages_.size());
+}
+
+void Mapping::swap(Mapping& other) {
+  std::swap(pages_, other.pages_);
+  std::swap(bytes_, other.bytes_);
+  std::swap(of_file_, other.of_file_);
+}
+
+Status Mapping::of_path(const char* path, uint64_t offset, uint64_t size, Mapping& mapping, Diagnostic& error) {
+  const int fd = open(path, O_RDONLY | O_CLOEXEC);
+  WICK_REQUIRE(error, fd >= 0, kIoError, "cannot open: {}", std::strerror(errno));
+  const Status status = of_descriptor(fd, offset, size, mapping, error);
+  close(fd);
+  return status;
+}
+
+Status Mapping::of_descriptor(int fd, uint64_t offset, uint64_t size, Mapping& mapping, Diagnostic& error) {
+  struct stat file {};
+  WICK_REQUIRE(error, fstat(fd, &file) == 0, kIoError, "cannot read: {}", std::strerror(errno));
+  if (!S_ISREG(file.st_mode)) {
+    std::vector<std::byte> contents;
+    WICK_TRY(read_stream(fd, contents, error));
+    WICK_TRY(fit_range(contents.size(), offset, size, error));
+    return of_copy(ConstBytes(contents).subspan(offset, size), mapping, error);
+  }
+  WICK_TRY(fit_range(static_cast<uint64_t>(file.st_size), offset, size, error));
+  const size_t lead = offset % page_size();
+  const size_t length = lead + static_cast<size_t>(size);
+  void* const pages = mmap(nullptr, length, PROT_READ, MAP_PRIVATE, fd, static_cast<off_t>(offset - lead));
+  WICK_REQUIRE(error, pages != MAP_FAILED, kIoError, "cannot map: {}",
+               std::strerror(errno));  // NOLINT(performance-no-int-to-ptr)
+
+  mapping = {};
+  mapping.pages_ = {static_cast<std::byte*>(pages), length};
+  mapping.bytes_ = mapping.pages_.subspan(lead);
+  mapping.of_file_ = true;
+  MappedFiles::all().add(mapping.pages_);
+  return Status::kOk;
+}
+
+Status Mapping::of_zeros(uint64_t size, Mapping& mapping, Diagnostic& error) {
+  mapping = {};
+  if (size == 0) return Status::kOk;
+  const auto length = static_cast<size_t>(size);
+  void* const pages = mmap(nullptr, length, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  WICK_REQUIRE(error, length == size && pages != MAP_FAILED, kOutOfMemory, "cannot allocate {} bytes",
+               size);  // NOLINT(performance-no-int-to-ptr)
+  mapping.bytes_ = mapping.pages_ = {static_cast<std::byte*>(pages), length};
+#ifdef MADV_HUGEPAGE
+  // Large pages spare most first-touch faults and TLB misses, but would bloat a small mapping.
+  if (length >= (size_t{4} << 20)) madvise(pages, length, MADV_HUGEPAGE);
+#endif
+  return Status::kOk;
+}
+
+Status Mapping::of_copy(ConstBytes bytes, Mapping& mapping, Diagnostic& error) {
+  Mapping copy;
+  WICK_TRY(of_zeros(bytes.size(), copy, error));
+  std::copy(bytes.begin(), bytes.end(), copy.bytes_.begin());
+  mapping = std::move(copy);
+  return Status::kOk;
+}
+
+void release_mapped_pages(ConstBytes bytes) {
+  const size_t page = page_size();
+  const size_t lead = (page - reinterpret_cast<uintptr_t>(bytes.data()) % page) % page;
+  if (bytes.size() < lead + page || !MappedFiles::all().contain(bytes)) return;
+  madvise(const_cast<std::byte*>(bytes.data()) + lead, (bytes.size() - lead) / page * page, MADV_DONTNEED);
+}
+
+}  // namespace wick
