@@ -191,6 +191,7 @@ Status native_dropout(Context& ctx, const Tensor& input, double p, std::optional
     WICK_TRY(mask.resize(input.sizes(), ctx.error));
     return fill(ctx, mask, true);
   }
+  WICK_TRY(check_within(ctx, "a probability", Number(p), 0, 1));
   WICK_TRY(bernoulli_float(ctx, input, 1 - p, {}, mask));
   const double scale = p == 1 ? 0 : 1 / (1 - p);
   return map<kFloats>(
