@@ -3,17 +3,18 @@
 #include "kernels/gemm/gemm.h"
 
 #include <algorithm>
+#include <bit>
 
 #include "kernels/gemm/tiles.h"
 
 namespace wick {
 namespace {
 
-constexpr Index kMaxBlockDepth = 384;
+constexpr Index kMaxBlockDepth = 768;
 // Two blocks, one in use and one on its way, fit the smallest second-level caches that matter.
-constexpr Index kBlockFloats = 36 * 1024;
+constexpr Index kBlockFloats = 48 * 1024;
 constexpr Index kTasksPerThread = 4;
-constexpr Index kWidestPanel = 64;
+constexpr Index kMostFetchingStrips = 16;
 
 // The size of the equal parts, none above `most`, that cover `total`.
 Index even_share(Index total, Index most) { return divide_up(total, divide_up(total, most)); }
@@ -36,14 +37,19 @@ void multiply_block(const TileKernels& kernels, const Gemm& product, const Packe
                     .b_panel_stride = packed.panel_stride,
                     .c_stride = product.c_stride,
                     .accumulate = b.first_row > 0};
+  // The last strips, a power of two of them, share the fetching of the next block.
+  const Index strips =
+      std::min(divide_up(end_row - first_row, kTileRows), std::min(kMostFetchingStrips, kernels.panel_width));
+  const auto fetching_strips = static_cast<Index>(std::bit_floor(static_cast<size_t>(strips)));
+  Index fetched = 0;
   for (Index row = first_row; row < end_row; row += strip.rows) {
     strip.rows = next_tile_rows(end_row - row);
     strip.a = product.a.from(row, b.first_row);
     strip.c = product.c + row * product.c_stride + b.first_column;
-    // The last four strips each fetch a quarter of the next block.
-    const Index strips_left = (end_row - row - 1) / kTileRows;
-    if (packed.next_distance != 0 && strips_left < 4) {
-      strip.prefetch_distance = packed.next_distance + (3 - strips_left) * (b.rows / 4) * kernels.panel_width;
+    if (packed.next_distance != 0 && row >= end_row - fetching_strips * kTileRows) {
+      strip.prefetch_step = std::min(kernels.panel_width / fetching_strips, kLineFloats);
+      strip.prefetch_distance = packed.next_distance + fetched;
+      fetched += strip.prefetch_step * b.rows;
     }
     kernels.multiply(strip);
     if (b.first_row + b.rows == product.depth) {
@@ -68,7 +74,7 @@ void multiply_packing(const TileKernels& kernels, const Gemm& product, const Blo
         packed.panels = product.packed_b + column * product.depth + k * width;
         packed.panel_stride = product.depth * width;
         packed.next_distance = k + depth < product.depth ? depth * width : columns * product.depth - k * width;
-        if (streams) packed.next_distance = 0;
+        if (streams) packed.next_distance = 32 * kLineFloats;
       } else if (product.generated_b != nullptr) {
         (*product.generated_b)(b, scratch);
       } else {
@@ -170,7 +176,8 @@ void split_products(Workers workers, Index count, const Gemm& sizes,
   Index column_parts = 1;
   // Cuts the longer side, which makes the least data that two tasks both read. Parts that share columns each pack them.
   const Index row_weight = sizes.packed_b != nullptr ? 1 : 4;
-  for (Index factor = threads; threads > 1 && count * row_parts * column_parts < kTasksPerThread * threads; factor = 2) {
+  for (Index factor = threads; threads > 1 && count * row_parts * column_parts < kTasksPerThread * threads;
+       factor = 2) {
     if (work < kLeastTask * static_cast<double>(row_parts * column_parts * factor)) break;
     const Index rows = sizes.rows / row_parts;
     const Index columns = sizes.columns / column_parts;

@@ -30,24 +30,26 @@ HWY_INLINE void add_outer_product(const float* a, Index a_stride, const float* b
 // Takes the depth, the strides and the flags from `product`.
 template <int kRows, int kVectors>
 HWY_NOINLINE void multiply_tile(const TileProduct& product, const float* a, const float* b, float* c, Index c_stride) {
-  constexpr Index kUnroll = 4;
   const Index a_stride = product.a.row_stride;
   const Index a_step = product.a.column_stride;
   const Index b_step = product.b_row_stride;
+  const Index ahead_step = product.prefetch_step;
   Floats sums[kRows][kVectors];
   WICK_UNROLLED for (int r = 0; r < kRows; ++r) {
     __builtin_prefetch(c + r * c_stride, 1);
     WICK_UNROLLED for (int v = 0; v < kVectors; ++v) sums[r][v] = splat(0);
   }
 
+  // Unrolling this loop gains nothing, and makes compilers spill.
   const float* ahead = b + product.prefetch_distance;
-  for (Index left = product.depth / kUnroll; left > 0; --left, ahead += kPanelWidth) {
-    WICK_UNROLLED for (Index i = 0; i < kPanelWidth; i += kLineFloats) __builtin_prefetch(ahead + i, 0, 2);
-    WICK_UNROLLED for (int i = 0; i < kUnroll; ++i, a += a_step, b += b_step) add_outer_product(a, a_stride, b, sums);
-  }
-  for (Index left = product.depth % kUnroll; left > 0; --left, a += a_step, b += b_step) {
+  Index left = product.depth;
+  do {
+    __builtin_prefetch(ahead, 0, 2);
     add_outer_product(a, a_stride, b, sums);
-  }
+    a += a_step;
+    b += b_step;
+    ahead += ahead_step;
+  } while (--left != 0);
 
   if (product.accumulate) {
     WICK_UNROLLED for (int r = 0; r < kRows; ++r) {

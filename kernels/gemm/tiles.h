@@ -8,7 +8,8 @@
 
 namespace wick {
 
-inline constexpr Index kLineFloats = 16;  // In a cache line.
+inline constexpr Index kLineFloats = 16;   // In a cache line.
+inline constexpr Index kWidestPanel = 64;  // Of any SIMD level.
 
 // With two vectors across, six rows fill the 16 registers of AVX2. With four they fill the 32 of AVX-512 and NEON.
 inline constexpr Index kTileRows = 6;
@@ -21,7 +22,7 @@ constexpr Index next_tile_rows(Index rows_left) {
 
 // C = A B or C += A B, computed one register tile after the other, along the rows of C.
 struct TileProduct {
-  Index rows, columns, depth;
+  Index rows, columns, depth;  // None is 0.
   Matrix a;
   const float* b;        // Readable up to a whole vector past the last column's start.
   Index b_row_stride;    // The panel width, if B is packed.
@@ -29,8 +30,9 @@ struct TileProduct {
   float* c;
   Index c_stride;
   bool accumulate = false;
-  // While it reads a panel of B, a tile prefetches as much as a quarter of a panel at this distance, in floats.
+  // For each row of a panel, a tile prefetches one address: first at this distance from the panel, then a step further.
   Index prefetch_distance = 0;
+  Index prefetch_step = 0;
 };
 
 struct TileKernels {
