@@ -1,0 +1,30 @@
+// Reads boolean masks as the additive ones that they stand for.
+#if defined(WICK_ATTENTION_MASK_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef WICK_ATTENTION_MASK_INL_H
+#undef WICK_ATTENTION_MASK_INL_H
+#else
+#define WICK_ATTENTION_MASK_INL_H
+#endif
+
+#include "kernels/attention/blocks.h"
+#include "kernels/simd/vector-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace wick::HWY_NAMESPACE {
+
+inline void convert_mask(const uint8_t* allowed, Index step, Index count, float* added) {
+  using attention_internal::kHidden;
+  const hn::RebindToUnsigned<FloatTag> words;
+  const hn::Rebind<uint8_t, FloatTag> bytes;
+  Index i = 0;
+  for (; step == 1 && i + kLanes <= count; i += kLanes) {
+    const auto hidden = hn::Eq(hn::PromoteTo(words, hn::LoadU(bytes, allowed + i)), hn::Zero(words));
+    store(hn::IfThenElseZero(hn::RebindMask(FloatTag(), hidden), splat(kHidden)), added + i);
+  }
+  for (; i < count; ++i) added[i] = allowed[i * step] != 0 ? 0 : kHidden;
+}
+
+}  // namespace wick::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif
