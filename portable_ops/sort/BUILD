@@ -9,5 +9,8 @@ wick_operator_library(
         exclude = ["*_test.cc"],
     ),
     hdrs = glob(["*.h"]),
-    deps = ["//portable_ops/support"],
+    deps = [
+        "//portable_ops/reduce",
+        "//portable_ops/support",
+    ],
 )
