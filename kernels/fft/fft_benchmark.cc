@@ -21,8 +21,9 @@ void transform(benchmark::State& state, const Engine& engine, Kind kind) {
   const auto work = hwy::AllocateAligned<float>(2 * engine.work_size(extent.buffer, 1));
   int64_t built_for = 0;
   for ([[maybe_unused]] auto iteration : state) {
-    engine.run({kind, Normalization::kNone, length, 1, sizes, input.data(), input_strides, output.data(), output_strides},
-               {&built_for, tables.data(), work.get()}, Workers());
+    engine.run(
+        {kind, Normalization::kNone, length, 1, sizes, input.data(), input_strides, output.data(), output_strides},
+        {&built_for, tables.data(), work.get()}, Workers());
     benchmark::ClobberMemory();
   }
   state.SetItemsProcessed(state.iterations() * sizes[0]);

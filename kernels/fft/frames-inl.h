@@ -148,7 +148,8 @@ void synthesize_blocks(const Synthesis& job, const Plan<float>& plan, Index row,
     const Index count = std::min(kLanes, frames_end - block);
     Buffers<float> buffers = lane_buffers(work, plan.buffer);
     const float* spectra = job.spectra + spectrum_start(frames, 2, row, block);
-    gather(evenly_spaced(spectra, spectrum_start(frames, 2, 0, 1), count), spectrum_format(frames, 2), nullptr, buffers.data);
+    gather(evenly_spaced(spectra, spectrum_start(frames, 2, 0, 1), count), spectrum_format(frames, 2), nullptr,
+           buffers.data);
     transform_lanes(plan, buffers);
     scatter(buffers.data, plan.scale, evenly_spaced(buffers.spare, pitch, kLanes), {frames.length, 1, 1, 0});
     for (Index lane = 0; lane < count; ++lane, ++block) {
@@ -177,7 +178,8 @@ void run_synthesis(const Synthesis& job, const Memory& memory, Workers workers) 
   workers.for_ranges(frames.rows * tasks_per_row, cost, [&](Index begin, Index end, int worker) {
     for (Index task = begin; task < end; ++task) {
       const Index from = first + task % tasks_per_row * blocks;
-      synthesize_blocks(job, plan, task / tasks_per_row, from, std::min(from + blocks, last), work_of(memory, plan, worker));
+      synthesize_blocks(job, plan, task / tasks_per_row, from, std::min(from + blocks, last),
+                        work_of(memory, plan, worker));
     }
   });
 }

@@ -1,4 +1,4 @@
-// Highway's vectors as a lane type, and the moves between a caller's lines and lanes. Only for tuned.cc.
+// Highway's vectors as a lane type, the moves between lines and lanes, and transforms of lanes. Only for tuned.cc.
 
 static_assert(kLanes <= kMostLanes);
 
@@ -153,8 +153,41 @@ void scatter(const float* buffer, float scale, const Lines<float>& lines, LineFo
 // Two buffers of `size` complex vectors each.
 Buffers<float> lane_buffers(float* work, Index size) { return {work, work + 2 * kLanes * size}; }
 
+// The longest transform whose two buffers fit a first-level cache.
+constexpr Index kCachedLength = 4096 / (2 * kLanes);
+
+// Splits a transform in place until its parts fit the cache, and finishes each part while it is there. Stockham's
+// passes over the whole of a long one take a quarter more time.
+void transform_in_parts(Index length, const float* roots, Index root_step, Buffers<float> part, float* result,
+                        Index result_step) {
+  if (length <= kCachedLength) return stockham<Lanes>(length, roots, root_step, part, result, result_step);
+  const Index radix = next_radix<Lanes>(length);
+  const Index rest = length / radix;
+  run_pass<Lanes>(Pass<float>{radix, rest, 1, roots, root_step, part.data, part.data, rest, 1, 1});
+  for (Index k = 0; k < radix; ++k) {
+    transform_in_parts(rest, roots, root_step * radix, {part.data + 2 * kLanes * k * rest, part.spare},
+                       result + 2 * kLanes * k * result_step, result_step * radix);
+  }
+}
+
+// Only small radices split in place.
+bool splits_into_cached_parts(Index length) {
+  while (length > kCachedLength && is_small_radix<Lanes>(next_radix<Lanes>(length)))
+    length /= next_radix<Lanes>(length);
+  return length <= kCachedLength;
+}
+
+void smooth_transform(Index length, const float* roots, Index root_step, Buffers<float>& buffers) {
+  if (length <= kCachedLength || !splits_into_cached_parts(length)) {
+    return stockham<Lanes>(length, roots, root_step, buffers);
+  }
+  HWY_ALIGN float spare[2 * kLanes * kCachedLength];
+  transform_in_parts(length, roots, root_step, {buffers.data, spare}, buffers.spare, 1);
+  buffers.swap();
+}
+
 void transform_lanes(const Plan<float>& plan, Buffers<float>& buffers) {
   const auto smooth = static_cast<Index>(plan.smooth);
   transform<Lanes>(
-      plan, [&](Buffers<float>& data) { stockham<Lanes>(smooth, plan.roots, 1, data); }, buffers);
+      plan, [&](Buffers<float>& data) { smooth_transform(smooth, plan.roots, 1, data); }, buffers);
 }

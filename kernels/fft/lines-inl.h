@@ -33,7 +33,8 @@ class FourStep {
         workers_(workers) {
     for (Index k = 0; k < height_; ++k) {
       read_line(roots_, {.count = kLanes, .step = 2 * k, .parts = 1, .swap = 0}, lane_roots_ + 2 * k * kLanes, 1);
-      read_line(roots_ + 1, {.count = kLanes, .step = 2 * k, .parts = 1, .swap = 0}, lane_roots_ + (2 * k + 1) * kLanes, 1);
+      read_line(roots_ + 1, {.count = kLanes, .step = 2 * k, .parts = 1, .swap = 0}, lane_roots_ + (2 * k + 1) * kLanes,
+                1);
     }
   }
 
@@ -61,7 +62,7 @@ class FourStep {
       for (Index first = begin * kLanes; first < end * kLanes; first += kLanes) {
         Buffers<float> buffers = lane_buffers(work_ + worker * 4 * kLanes * width_, height);
         gather(evenly_spaced(matrix + 2 * first, 2, width - first), {height, 2 * width, 2, 0}, nullptr, buffers.data);
-        stockham<Lanes>(height, roots_, width, buffers);
+        smooth_transform(height, roots_, width, buffers);
         finish(buffers.data, first);
       }
     });
@@ -76,7 +77,7 @@ class FourStep {
 
   const float* roots_;
   Index height_;
-  Index width_;         // At least the height.
+  Index width_;        // At least the height.
   float* lane_roots_;  // Root number k * lane, for each k below the height.
   float* work_;
   Workers workers_;

@@ -46,6 +46,12 @@ struct Pass {
   Index stride;
   const Real* roots;
   Index root_step;  // From one root of order radix * rest to the next.
+  Real* from;
+  // Result k of the butterfly at point p of transform q goes to k * result_step + p * point_step + q * transform_step.
+  Real* to;
+  Index result_step;
+  Index point_step;
+  Index transform_step;
 };
 
 // The butterflies: transforms of 2, 4 or 8 points, in place.
@@ -114,20 +120,19 @@ template <class L, int kRadix>
   }
 }
 
-// A pass whose butterflies fit in registers. The last one has no twiddle factors, and works in place.
+// A pass whose butterflies fit in registers. It may work in place.
 template <class L, int kRadix, class Real = typename L::Real>
-[[gnu::noinline]] void run_small_pass(const Pass<Real> pass, Buffers<Real>& buffers) {
+[[gnu::noinline]] void run_small_pass(const Pass<Real> pass) {
   using Z = Complex<L>;
   [[maybe_unused]] Real roots[2 * kRadix];
   if constexpr (kRadix % 2 == 1) {
     for (int i = 0; i < 2 * kRadix; ++i) roots[i] = pass.roots[i / 2 * 2 * pass.rest * pass.root_step + i % 2];
   }
-  const Real* from = buffers.data;
-  if (pass.rest > 1) buffers.swap();
-  Real* to = buffers.data;
+  const Real* from = pass.from;
   const Index span = pass.rest * pass.stride;
-  for (Index p = 0; p < pass.rest; ++p, to += (kRadix - 1) * pass.stride * Z::kReals) {
-    for (Index q = 0; q < pass.stride; ++q, from += Z::kReals, to += Z::kReals) {
+  for (Index p = 0; p < pass.rest; ++p) {
+    Real* to = pass.to + p * pass.point_step * Z::kReals;
+    for (Index q = 0; q < pass.stride; ++q, from += Z::kReals, to += pass.transform_step * Z::kReals) {
       Z x[kRadix];
 #pragma GCC unroll 8
       for (int j = 0; j < kRadix; ++j) x[j] = Z::load(from, j * span);
@@ -139,7 +144,7 @@ template <class L, int kRadix, class Real = typename L::Real>
       x[0].store(to, 0);
 #pragma GCC unroll 8
       for (int k = 1; k < kRadix; ++k) {
-        (p == 0 ? x[k] : x[k] * Z::splat(pass.roots, k * p * pass.root_step)).store(to, k * pass.stride);
+        (p == 0 ? x[k] : x[k] * Z::splat(pass.roots, k * p * pass.root_step)).store(to, k * pass.result_step);
       }
     }
   }
@@ -147,16 +152,15 @@ template <class L, int kRadix, class Real = typename L::Real>
 
 // A pass of any odd radix: odd_butterfly, with the sums and differences kept where their points were.
 template <class L, class Real = typename L::Real>
-[[gnu::noinline]] void run_large_pass(const Pass<Real> pass, Buffers<Real>& buffers) {
+[[gnu::noinline]] void run_large_pass(const Pass<Real> pass) {
   using Z = Complex<L>;
   const Index radix = pass.radix;
   const Index span = pass.rest * pass.stride;
   const Index root_pitch = 2 * pass.rest * pass.root_step;
-  Real* from = buffers.data;
-  buffers.swap();
-  Real* to = buffers.data;
-  for (Index p = 0; p < pass.rest; ++p, to += (radix - 1) * pass.stride * Z::kReals) {
-    for (Index q = 0; q < pass.stride; ++q, from += Z::kReals, to += Z::kReals) {
+  Real* from = pass.from;
+  for (Index p = 0; p < pass.rest; ++p) {
+    Real* to = pass.to + p * pass.point_step * Z::kReals;
+    for (Index q = 0; q < pass.stride; ++q, from += Z::kReals, to += pass.transform_step * Z::kReals) {
       Z total = Z::load(from, 0);
       for (Index j = 1; j <= radix / 2; ++j) {
         const Z low = Z::load(from, j * span);
@@ -174,8 +178,9 @@ template <class L, class Real = typename L::Real>
           sines = sines.plus_scaled(Z::load(from, (radix - j) * span), pass.roots[turn * root_pitch + 1]);
         }
         const Index mirror = radix - k;
-        (cosines.plus_i(sines) * Z::splat(pass.roots, k * p * pass.root_step)).store(to, k * pass.stride);
-        (cosines.minus_i(sines) * Z::splat(pass.roots, mirror * p * pass.root_step)).store(to, mirror * pass.stride);
+        (cosines.plus_i(sines) * Z::splat(pass.roots, k * p * pass.root_step)).store(to, k * pass.result_step);
+        (cosines.minus_i(sines) * Z::splat(pass.roots, mirror * p * pass.root_step))
+            .store(to, mirror * pass.result_step);
       }
     }
   }
@@ -184,6 +189,11 @@ template <class L, class Real = typename L::Real>
 // A single lane is firmware's, which spends its flash on fewer radices.
 template <class L>
 inline constexpr bool kHasAllRadices = L::kCount > 1;
+
+template <class L>
+constexpr bool is_small_radix(Index radix) {
+  return kHasAllRadices<L> ? radix <= 8 : radix <= 5 && radix != 3;
+}
 
 template <class L>
 Index next_radix(Index length) {
@@ -196,25 +206,33 @@ Index next_radix(Index length) {
 }
 
 template <class L, class Real = typename L::Real>
-void run_pass(const Pass<Real>& pass, Buffers<Real>& buffers) {
-  if (pass.radix == 2) return run_small_pass<L, 2>(pass, buffers);
-  if (pass.radix == 4) return run_small_pass<L, 4>(pass, buffers);
-  if (pass.radix == 5) return run_small_pass<L, 5>(pass, buffers);
+void run_pass(const Pass<Real>& pass) {
+  if (pass.radix == 2) return run_small_pass<L, 2>(pass);
+  if (pass.radix == 4) return run_small_pass<L, 4>(pass);
+  if (pass.radix == 5) return run_small_pass<L, 5>(pass);
   if constexpr (kHasAllRadices<L>) {
-    if (pass.radix == 3) return run_small_pass<L, 3>(pass, buffers);
-    if (pass.radix == 7) return run_small_pass<L, 7>(pass, buffers);
-    if (pass.radix == 8) return run_small_pass<L, 8>(pass, buffers);
+    if (pass.radix == 3) return run_small_pass<L, 3>(pass);
+    if (pass.radix == 7) return run_small_pass<L, 7>(pass);
+    if (pass.radix == 8) return run_small_pass<L, 8>(pass);
   }
-  run_large_pass<L>(pass, buffers);
+  run_large_pass<L>(pass);
 }
 
-// The forward transform of `length` points. Every `root_step`th entry of `roots` is a root of that order.
+// The forward transform of `length` points. Every `root_step`th entry of `roots` is a root of that order. Given a
+// `result`, the last pass writes there instead of to a buffer, with `result_step` between points.
 template <class L, class Real = typename L::Real>
-void stockham(Index length, const Real* roots, Index root_step, Buffers<Real>& buffers) {
+void stockham(Index length, const Real* roots, Index root_step, Buffers<Real>& buffers, Real* result = nullptr,
+              Index result_step = 1) {
   for (Index stride = 1; length > 1;) {
     const Index radix = next_radix<L>(length);
     length /= radix;
-    run_pass<L>(Pass<Real>{radix, length, stride, roots, root_step * stride}, buffers);
+    Real* from = buffers.data;
+    // A last pass of small butterflies leaves each point where it was, so it spares the cache the other buffer.
+    if (length > 1 || !is_small_radix<L>(radix)) buffers.swap();
+    const bool delivers = length == 1 && result != nullptr;
+    const Index step = delivers ? result_step : 1;
+    run_pass<L>(Pass<Real>{radix, length, stride, roots, root_step * stride, from, delivers ? result : buffers.data,
+                           stride * step, radix * stride, step});
     stride *= radix;
   }
 }

@@ -9,7 +9,8 @@ void multiply_by_table(const Real* table, Index count, Real* data) {
 
 // Reads the plan's `inputs` and writes its `outputs`.
 template <class L, class Real = typename L::Real>
-void complex_transform(const Plan<Real>& plan, SmoothTransform<typename L::Real> smooth_transform, Buffers<Real>& buffers) {
+void complex_transform(const Plan<Real>& plan, SmoothTransform<typename L::Real> smooth_transform,
+                       Buffers<Real>& buffers) {
   using Z = Complex<L>;
   const auto smooth = static_cast<Index>(plan.smooth);
   for (Index k = plan.inputs; k < smooth; ++k) Z::zero().store(buffers.data, k);
@@ -46,7 +47,8 @@ void untangle(const Plan<Real>& plan, bool undo, Real* data) {
 }
 
 template <class L, class Real = typename L::Real>
-void real_to_complex(const Plan<Real>& plan, SmoothTransform<typename L::Real> smooth_transform, Buffers<Real>& buffers) {
+void real_to_complex(const Plan<Real>& plan, SmoothTransform<typename L::Real> smooth_transform,
+                     Buffers<Real>& buffers) {
   using Z = Complex<L>;
   const auto zero = L::splat(0);
   if (!plan.packed) {
@@ -69,7 +71,8 @@ void real_to_complex(const Plan<Real>& plan, SmoothTransform<typename L::Real> s
 
 // Ignores the imaginary parts at zero frequency and at Nyquist's, as PyTorch does.
 template <class L, class Real = typename L::Real>
-void complex_to_real(const Plan<Real>& plan, SmoothTransform<typename L::Real> smooth_transform, Buffers<Real>& buffers) {
+void complex_to_real(const Plan<Real>& plan, SmoothTransform<typename L::Real> smooth_transform,
+                     Buffers<Real>& buffers) {
   using Z = Complex<L>;
   Real* data = buffers.data;
   const auto first = Z::load(data, 0).re;

@@ -52,7 +52,9 @@ int64_t work_size(int64_t buffer, int workers) {
 constinit const Engine kTunedFloat{2 * sizeof(float), work_size, run};
 
 // Two buffers, and three frames for synthesis, of which each is at most two floats for each place in a buffer.
-int64_t frames_work_size(int64_t buffer, int workers) { return (4 * kMostLanes * buffer + whole_vectors(6 * buffer)) * workers; }
+int64_t frames_work_size(int64_t buffer, int workers) {
+  return (4 * kMostLanes * buffer + whole_vectors(6 * buffer)) * workers;
+}
 
 void analyze(const Analysis& job, const Memory& memory, Workers workers) {
   WICK_DISPATCH(run_analysis)(job, memory, workers);

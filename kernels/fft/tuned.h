@@ -11,9 +11,9 @@ extern const Engine kTunedFloat;
 // How `rows` signals are cut into frames, and where the frames' half spectra lie.
 struct Frames {
   Index rows;
-  Index count;   // In each row; at least 1.
-  Index length;  // At least 1.
-  Index hop;     // At least 1.
+  Index count;          // In each row; at least 1.
+  Index length;         // At least 1.
+  Index hop;            // At least 1.
   const float* window;  // `length` weights, or null.
   Normalization normalization;
   bool bins_first;  // Whether a row's spectra are [bins, count] rather than [count, bins].
@@ -26,7 +26,7 @@ struct Analysis {
   Frames frames;
   const float* signal;  // [rows, samples]
   Index samples;
-  Index before;  // The first frame starts this far ahead of the signal.
+  Index before;     // The first frame starts this far ahead of the signal.
   Padding padding;  // A reflection must stay within the signal.
   float fill;
   Bins bins;
