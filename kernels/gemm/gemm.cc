@@ -3,7 +3,6 @@
 #include "kernels/gemm/gemm.h"
 
 #include <algorithm>
-#include <bit>
 
 #include "kernels/gemm/tiles.h"
 
@@ -14,7 +13,6 @@ constexpr Index kMaxBlockDepth = 768;
 // Two blocks, one in use and one on its way, fit the smallest second-level caches that matter.
 constexpr Index kBlockFloats = 48 * 1024;
 constexpr Index kTasksPerThread = 4;
-constexpr Index kMostFetchingStrips = 16;
 
 // The size of the equal parts, none above `most`, that cover `total`.
 Index even_share(Index total, Index most) { return divide_up(total, divide_up(total, most)); }
@@ -24,11 +22,26 @@ struct PackedBlock {
   Block of_b;
   const float* panels;
   Index panel_stride;
-  Index next_distance;  // From here to the block that follows, if that must come from memory. Otherwise 0.
 };
 
-void multiply_block(const TileKernels& kernels, const Gemm& product, const PackedBlock& packed, Index first_row,
-                    Index end_row) {
+// Where the next block of B lies in memory. Each of its panels is as many runs as it is wide, each as long as it is
+// deep.
+struct Runs {
+  const float* first = nullptr;
+  Index run_stride = 0;
+  Index panel_stride = 0;
+};
+
+Runs runs_of(const Gemm& product, Index width, Index row, Index rows, Index column) {
+  if (column >= product.columns || product.generated_b != nullptr) return {};
+  if (product.packed_b != nullptr)
+    return {product.packed_b + column * product.depth + row * width, rows, width * product.depth};
+  if (product.b.row_stride != 1) return {};
+  return {product.b.at(row, column), product.b.column_stride, width * product.b.column_stride};
+}
+
+void multiply_block(const TileKernels& kernels, const Gemm& product, const PackedBlock& packed, const Runs& next,
+                    Index first_row, Index end_row) {
   const Block& b = packed.of_b;
   TileProduct strip{.columns = b.columns,
                     .depth = b.rows,
@@ -37,20 +50,16 @@ void multiply_block(const TileKernels& kernels, const Gemm& product, const Packe
                     .b_panel_stride = packed.panel_stride,
                     .c_stride = product.c_stride,
                     .accumulate = b.first_row > 0};
-  // The last strips, a power of two of them, share the fetching of the next block.
-  const Index strips =
-      std::min(divide_up(end_row - first_row, kTileRows), std::min(kMostFetchingStrips, kernels.panel_width));
-  const auto fetching_strips = static_cast<Index>(std::bit_floor(static_cast<size_t>(strips)));
-  Index fetched = 0;
-  for (Index row = first_row; row < end_row; row += strip.rows) {
+  // The last strips share the fetching of the next block, so that memory is busy while the multipliers are.
+  const Index strips = divide_up(end_row - first_row, kTileRows);
+  const Index runs_each = next.run_stride == b.rows ? std::min(divide_up(kernels.panel_width, strips), kLineFloats) : 1;
+  Index run = std::min<Index>(divide_up(kernels.panel_width, runs_each) - strips, 0) * runs_each;
+  for (Index row = first_row; row < end_row; row += strip.rows, run += runs_each) {
     strip.rows = next_tile_rows(end_row - row);
     strip.a = product.a.from(row, b.first_row);
     strip.c = product.c + row * product.c_stride + b.first_column;
-    if (packed.next_distance != 0 && row >= end_row - fetching_strips * kTileRows) {
-      strip.prefetch_step = std::min(kernels.panel_width / fetching_strips, kLineFloats);
-      strip.prefetch_distance = packed.next_distance + fetched;
-      fetched += strip.prefetch_step * b.rows;
-    }
+    if (next.first != nullptr && run >= 0)
+      strip.ahead = {next.first + run * next.run_stride, runs_each, next.panel_stride};
     kernels.multiply(strip);
     if (b.first_row + b.rows == product.depth) {
       kernels.finish(product.epilogue, {row, strip.rows, b.first_column, b.columns}, product.c, product.c_stride);
@@ -60,27 +69,24 @@ void multiply_block(const TileKernels& kernels, const Gemm& product, const Packe
 
 void multiply_packing(const TileKernels& kernels, const Gemm& product, const Block& block, float* scratch) {
   const Index width = kernels.panel_width;
-  // A single strip reads each panel once, and does best to read it from end to end.
-  const bool streams = product.packed_b != nullptr && block.rows <= kTileRows;
-  const Index depth = streams ? product.depth : even_share(product.depth, kMaxBlockDepth);
+  const Index depth = even_share(product.depth, kMaxBlockDepth);
   const Index most_panels = std::max<Index>(kBlockFloats / (depth * width), 1);
   const Index columns = even_share(divide_up(block.columns, width), most_panels) * width;
   const Index end_column = block.first_column + block.columns;
   for (Index column = block.first_column; column < end_column; column += columns) {
     for (Index k = 0; k < product.depth; k += depth) {
       const Block b{k, std::min(depth, product.depth - k), column, std::min(columns, end_column - column)};
-      PackedBlock packed{b, scratch, b.rows * width, 0};
+      PackedBlock packed{b, scratch, b.rows * width};
       if (product.packed_b != nullptr) {
-        packed.panels = product.packed_b + column * product.depth + k * width;
-        packed.panel_stride = product.depth * width;
-        packed.next_distance = k + depth < product.depth ? depth * width : columns * product.depth - k * width;
-        if (streams) packed.next_distance = 32 * kLineFloats;
+        packed = {b, product.packed_b + column * product.depth + k * width, product.depth * width};
       } else if (product.generated_b != nullptr) {
         (*product.generated_b)(b, scratch);
       } else {
         pack_panels(product.b.from(k, column), b.rows, b.columns, scratch);
       }
-      multiply_block(kernels, product, packed, block.first_row, block.first_row + block.rows);
+      const Runs next = k + depth < product.depth ? runs_of(product, width, k + depth, b.rows, column)
+                                                  : runs_of(product, width, 0, b.rows, column + b.columns);
+      multiply_block(kernels, product, packed, next, block.first_row, block.first_row + block.rows);
     }
   }
 }

@@ -29,11 +29,12 @@ HWY_INLINE void add_outer_product(const float* a, Index a_stride, const float* b
 
 // Takes the depth, the strides and the flags from `product`.
 template <int kRows, int kVectors>
-HWY_NOINLINE void multiply_tile(const TileProduct& product, const float* a, const float* b, float* c, Index c_stride) {
+HWY_NOINLINE void multiply_tile(const TileProduct& product, const float* a, const float* b, const float* ahead,
+                                float* c, Index c_stride) {
   const Index a_stride = product.a.row_stride;
   const Index a_step = product.a.column_stride;
   const Index b_step = product.b_row_stride;
-  const Index ahead_step = product.prefetch_step;
+  const Index ahead_step = product.ahead.row_stride;
   Floats sums[kRows][kVectors];
   WICK_UNROLLED for (int r = 0; r < kRows; ++r) {
     __builtin_prefetch(c + r * c_stride, 1);
@@ -41,7 +42,6 @@ HWY_NOINLINE void multiply_tile(const TileProduct& product, const float* a, cons
   }
 
   // Unrolling this loop gains nothing, and makes compilers spill.
-  const float* ahead = b + product.prefetch_distance;
   Index left = product.depth;
   do {
     __builtin_prefetch(ahead, 0, 2);
@@ -63,7 +63,7 @@ HWY_NOINLINE void multiply_tile(const TileProduct& product, const float* a, cons
   }
 }
 
-using TileFunction = void (*)(const TileProduct&, const float*, const float*, float*, Index);
+using TileFunction = void (*)(const TileProduct&, const float*, const float*, const float*, float*, Index);
 
 template <int kVectors = kTileVectors>
 HWY_INLINE TileFunction tile_function(Index rows, Index vectors) {
@@ -78,12 +78,12 @@ HWY_INLINE TileFunction tile_function(Index rows, Index vectors) {
 
 // A tile stores whole vectors, so one that ends within a vector works on a copy.
 HWY_NOINLINE inline void multiply_ragged_tile(const TileProduct& product, Index rows, Index columns, const float* a,
-                                              const float* b, float* c) {
+                                              const float* b, const float* ahead, float* c) {
   HWY_ALIGN float copy[kTileRows][kPanelWidth];
   for (Index r = 0; r < rows && product.accumulate; ++r) {
     for (Index i = 0; i < columns; i += kLanes) store(load(c + r * product.c_stride + i, columns - i), copy[r] + i);
   }
-  tile_function(rows, divide_up(columns, kLanes))(product, a, b, copy[0], kPanelWidth);
+  tile_function(rows, divide_up(columns, kLanes))(product, a, b, ahead, copy[0], kPanelWidth);
   for (Index r = 0; r < rows; ++r) {
     for (Index i = 0; i < columns; i += kLanes) store(load(copy[r] + i), c + r * product.c_stride + i, columns - i);
   }
@@ -97,10 +97,11 @@ inline void multiply_tiles(const TileProduct& product) {
     float* c = product.c + row * product.c_stride;
     for (Index column = 0; column < product.columns; column += kPanelWidth, b += product.b_panel_stride) {
       const Index columns = std::min(product.columns - column, kPanelWidth);
+      const float* ahead = product.ahead.data != nullptr ? product.ahead.at(0, column / kPanelWidth) : b;
       if (columns % kLanes == 0) {
-        tile_function(rows, columns / kLanes)(product, a, b, c + column, product.c_stride);
+        tile_function(rows, columns / kLanes)(product, a, b, ahead, c + column, product.c_stride);
       } else {
-        multiply_ragged_tile(product, rows, columns, a, b, c + column);
+        multiply_ragged_tile(product, rows, columns, a, b, ahead, c + column);
       }
     }
   }

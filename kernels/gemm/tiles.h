@@ -30,9 +30,8 @@ struct TileProduct {
   float* c;
   Index c_stride;
   bool accumulate = false;
-  // For each row of a panel, a tile prefetches one address: first at this distance from the panel, then a step further.
-  Index prefetch_distance = 0;
-  Index prefetch_step = 0;
+  // A tile prefetches one address for each row of its panel. This has a column for each panel, and a row for each row.
+  Matrix ahead = {nullptr, 0, 0};
 };
 
 struct TileKernels {
