@@ -52,8 +52,10 @@ template <class T>
 double normalize(Matrix<T> a) {
   double largest = std::numeric_limits<double>::min();
   for (Index i = 0; i < a.rows; ++i) {
-    for (Index j = 0; j < a.columns; ++j)
-      largest = std::max({largest, std::abs(std::real(a(i, j))), std::abs(std::imag(a(i, j)))});
+    for (Index j = 0; j < a.columns; ++j) {
+      const double size = std::abs(a(i, j));
+      if (size > largest || std::isnan(size)) largest = size;
+    }
   }
   const double factor = std::exp2(std::logb(largest));
   a.update([&](Index, Index, T value) { return value / factor; });

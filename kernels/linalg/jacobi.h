@@ -1,5 +1,6 @@
 // Eigenvalues and singular values by Jacobi rotations. That takes several times the arithmetic of LAPACK's methods, but
-// little code, and rank-deficient matrices and repeated values need no special care. Any input ends the iteration.
+// little code, and rank-deficient matrices and repeated values need no special care. Input that is not finite gives
+// NaNs.
 #pragma once
 
 #include "kernels/linalg/matrix.h"

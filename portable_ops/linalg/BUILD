@@ -1,4 +1,4 @@
-load("//tools/bazel:operators.bzl", "wick_operator_library")
+load("//tools/bazel:operators.bzl", "wick_operator_library", "wick_operator_test")
 
 package(default_visibility = ["//:__subpackages__"])
 
@@ -13,4 +13,10 @@ wick_operator_library(
         "//kernels/linalg",
         "//portable_ops/support",
     ],
+)
+
+wick_operator_test(
+    name = "linalg_test",
+    libraries = [":linalg"],
+    deps = ["//kernels/linalg"],
 )
