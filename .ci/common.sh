@@ -1,0 +1,89 @@
+# Sourced by every script here: where things are, how tools get installed, and how results are counted.
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+
+export WICK_CACHE=${WICK_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/wick}
+export PYTHONDONTWRITEBYTECODE=1
+corpus=${WICK_CORPUS:-../shared/corpus}
+packs=(audio dtypes programs xnnpack older edges ops ops_rare)
+runner=bazel-bin/tools/executor_runner
+
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+
+# apt_install PACKAGE...: installs those that are missing. The release of Debian fixes their versions.
+apt_install() {
+  local package missing=()
+  for package; do
+    [[ $(dpkg-query -W -f='${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")
+  done
+  ((${#missing[@]} > 0)) || return 0
+  echo "installing ${missing[*]}" >&2
+  apt-get update -qq >&2
+  DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+# python_with REQUIREMENTS: prints the path of a Python that has those packages, installing them on first use.
+python_with() {
+  local home
+  home=$WICK_CACHE/python-$(sha256sum <"$1" | cut -c1-12)
+  if [[ ! -f $home/complete ]]; then
+    echo "installing $1 into $home" >&2
+    python3 -c 'import ensurepip' 2>/dev/null || apt_install python3-venv
+    python3 -m venv --clear "$home" >&2 || return
+    "$home/bin/pip" install --quiet --disable-pip-version-check --requirement "$1" >&2 || return
+    touch "$home/complete"
+  fi
+  echo "$home/bin/python"
+}
+
+# Prints the path of a Python with PyTorch and ExecuTorch's exporter. Installing them takes minutes, and 7 GB.
+torch_python() {
+  if [[ -n ${WICK_TORCH_PYTHON:-} ]]; then
+    echo "$WICK_TORCH_PYTHON"
+  else
+    python_with test/conformance/requirements.txt
+  fi
+}
+
+# check_cases ARGUMENT...: runs packs or folders of cases on the runner that was built last.
+check_cases() {
+  local python
+  python=$(python_with .ci/requirements.txt) || return
+  OPENBLAS_NUM_THREADS=1 "$python" test/conformance/check.py "$runner" --jobs="$(nproc)" "$@"
+}
+
+# check_corpus ARGUMENT...: the same, on every pack of the corpus.
+check_corpus() {
+  local pack files=()
+  for pack in "${packs[@]}"; do files+=("$corpus/$pack.zip"); done
+  check_cases "${files[@]}" "$@"
+}
+
+passed=0 failed=0 summary=
+
+# step TITLE COMMAND...: a command whose last line is "N passed, N failed" counts as that many, any other as one.
+step() {
+  local title=$1 start=$SECONDS status good=1 bad=0
+  shift
+  echo "== $title"
+  # In an `if` or before `||`, the shell would not stop a function at its first error.
+  set +e
+  (set -e; "$@") 2>&1 | tee "$scratch/step"
+  status=${PIPESTATUS[0]}
+  set -e
+  if [[ $(tail -n 1 "$scratch/step") =~ ^([0-9]+)\ passed,\ ([0-9]+)\ failed$ ]]; then
+    good=${BASH_REMATCH[1]} bad=${BASH_REMATCH[2]}
+  elif ((status != 0)); then
+    good=0
+  fi
+  ((status == 0 || bad > 0)) || bad=1
+  passed=$((passed + good)) failed=$((failed + bad))
+  printf -v summary '%s%-6s %-28s %5d of %-5d %5d s\n' "$summary" "$( ((bad == 0)) && echo ok || echo FAILED)" \
+    "$title" "$good" $((good + bad)) $((SECONDS - start))
+}
+
+finish() {
+  printf '\n%s%d passed, %d failed\n' "$summary" "$passed" "$failed"
+  ((failed == 0))
+}

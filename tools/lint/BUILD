@@ -1,0 +1,1 @@
+# Holds clang_tidy.bzl.
