@@ -1,4 +1,4 @@
-load("//tools/bazel:cc.bzl", "wick_library")
+load("//tools/bazel:cc.bzl", "wick_library", "wick_test")
 
 package(default_visibility = [
     "//examples:__subpackages__",
@@ -70,5 +70,20 @@ wick_library(
         ":arrays",
         ":flags",
         "//api:wick",
+    ],
+)
+
+wick_test(
+    name = "formats_test",
+    deps = [":arrays"],
+)
+
+wick_test(
+    name = "command_line_test",
+    data = ["//docs:runner.md"],
+    deps = [
+        ":arrays",
+        ":flags",
+        ":runner",
     ],
 )
