@@ -22,6 +22,8 @@ wick_library(
     visibility = ["//:__subpackages__"],
     deps = [
         ":headers",
+        "//backends/optimizer",
+        "//backends/xnnpack",
         "//runtime",
         "//runtime/host:dataflow",
         "//runtime/host:mapped_file",

@@ -7,6 +7,8 @@
 #include <optional>
 #include <vector>
 
+#include "backends/optimizer/optimizer.h"
+#include "backends/xnnpack/backend.h"
 #include "runtime/data_files.h"
 #include "runtime/file_plan.h"
 #include "runtime/host/mapped_file.h"
@@ -43,6 +45,7 @@ struct wick_method {
 
   wick_instance& instance;
   wick::FilePlan file_plan;
+  std::unique_ptr<wick::optimizer::GraphPlan> optimized_plan;
   std::vector<int32_t> state;
   wick::Mapping memory;
   wick::Method method;
@@ -70,10 +73,14 @@ struct wick_instance {
   const std::shared_ptr<const wick::api::LoadedProgram> loaded;
   const wick_options options;
   wick::HostThreadPool pool;
-  // XNNPACK: the backend goes here, and its address into `backends`.
-  std::vector<wick::Backend*> backends;
+  wick::xnnpack::XnnpackBackend xnnpack{pool};
+  std::vector<wick::Backend*> backends{&xnnpack};
   wick::Mapping shared_memory;
+  // Files are checked against `as_written`, so that they cannot name fused operators.
+  const wick::Instance as_written;
+  const std::vector<const wick::Operator*> tuned_operators;
   wick::Instance core;
+  wick::optimizer::ConstantStore constants;
 
   // Locks are taken in this order: `loading`, a method's `running`, `using_shared`, `using_pool`.
   std::mutex loading;

@@ -23,11 +23,10 @@ Status read_options(const wick_options* given, wick_options& options, Diagnostic
   return Status::kOk;
 }
 
-Status allocate(const wick_instance& instance, std::string_view user, uint64_t size, Mapping& memory,
-                Diagnostic& error) {
+Status check_limit(const wick_instance& instance, std::string_view user, uint64_t size, Diagnostic& error) {
   WICK_REQUIRE(error, size <= instance.options.memory_limit, kLimitExceeded,
                "{} needs {} bytes of memory, which is over the limit of {}", user, size, instance.options.memory_limit);
-  return Mapping::of_zeros(size, memory, error);
+  return Status::kOk;
 }
 
 std::vector<api::Description> describe_all(const Method& method, std::span<const int32_t> indices) {
@@ -42,21 +41,39 @@ std::vector<api::Description> describe_all(const Method& method, std::span<const
   return descriptions;
 }
 
-Status load(wick_method& handle, Index index, Diagnostic& error) {
+Status check_memory(const wick_instance& instance, const Plan& plan, const Instance& core, Footprint& footprint,
+                    Diagnostic& error) {
+  WICK_TRY(measure(plan, core, {.workers = instance.pool.size()}, footprint, error));
+  return check_limit(instance, plan.outline().name, footprint.total(), error);
+}
+
+Status make_plan(wick_method& handle, Index index, bool optimize, Diagnostic& error) {
   wick_instance& instance = handle.instance;
-  const int workers = instance.pool.size();
   WICK_TRY(handle.file_plan.open(instance.loaded->program, index, error));
-  const Plan* plan = &handle.file_plan;
   Footprint footprint;
-  WICK_TRY(measure(*plan, instance.core, {.workers = workers}, footprint, error));
+  WICK_TRY(check_memory(instance, handle.file_plan, instance.as_written, footprint, error));
   Dataflow dataflow;
-  WICK_TRY(analyse(*plan, instance.core, dataflow, error));
-  handle.state = dataflow.state;
+  WICK_TRY(analyse(handle.file_plan, instance.as_written, dataflow, error));
+  if (optimize) {
+    const std::unique_lock pool(instance.using_pool, std::try_to_lock);
+    handle.optimized_plan = optimizer::optimize(handle.file_plan, dataflow, instance.core, instance.constants,
+                                                Workers(pool.owns_lock() ? &instance.pool : nullptr));
+  }
+  handle.state = handle.optimized_plan != nullptr ? handle.optimized_plan->state() : dataflow.state;
+  return Status::kOk;
+}
+
+Status load(wick_method& handle, Index index, bool optimize, Diagnostic& error) {
+  WICK_TRY(make_plan(handle, index, optimize, error));
+  const wick_instance& instance = handle.instance;
+  const Plan* plan = handle.optimized_plan.get();
+  if (plan == nullptr) plan = &handle.file_plan;
+  Footprint footprint;
+  WICK_TRY(check_memory(instance, *plan, instance.core, footprint, error));
+  WICK_TRY(Mapping::of_zeros(footprint.total(), handle.memory, error));
+  WICK_TRY(handle.method.load(*plan, instance.core, {handle.memory.bytes(), true}, instance.pool.size(), error));
 
   const Plan::Outline& outline = plan->outline();
-  WICK_TRY(allocate(instance, outline.name, footprint.total(), handle.memory, error));
-  WICK_TRY(handle.method.load(*plan, instance.core, {handle.memory.bytes(), true}, workers, error));
-
   handle.input_descriptions = describe_all(handle.method, outline.inputs);
   handle.output_descriptions = describe_all(handle.method, outline.outputs);
   handle.input_views.resize(outline.inputs.size());
@@ -72,7 +89,14 @@ Status load(wick_method& handle, Index index, Diagnostic& error) {
 Status api::load_method(wick_instance& instance, Index index, wick_method*& method, Diagnostic& error) {
   if (instance.methods[index] == nullptr) {
     auto fresh = std::make_unique<wick_method>(instance);
-    WICK_TRY(load(*fresh, index, error));
+    Status status = load(*fresh, index, instance.options.reference == 0, error);
+    // The file decides whether a method loads, not what the optimizer made of it.
+    if (status != Status::kOk && fresh->optimized_plan != nullptr) {
+      optimizer::note_fallback(error.message());
+      fresh = std::make_unique<wick_method>(instance);
+      status = load(*fresh, index, false, error);
+    }
+    WICK_TRY(status);
     instance.methods[index] = std::move(fresh);
   }
   method = instance.methods[index].get();
@@ -83,7 +107,9 @@ wick_instance::wick_instance(std::shared_ptr<const api::LoadedProgram> loaded, c
     : loaded(std::move(loaded)),
       options(options),
       pool(options.threads),
-      core(this->loaded->program, linked_operators(), backends),
+      as_written(this->loaded->program, linked_operators(), backends),
+      tuned_operators(optimizer::with_tuned_operators(linked_operators())),
+      core(this->loaded->program, options.reference != 0 ? linked_operators() : Registry(tuned_operators), backends),
       methods(this->loaded->program.method_count()) {}
 
 wick_status wick_instance_create(const wick_program* program, const wick_options* options, wick_instance** instance,
@@ -95,7 +121,8 @@ wick_status wick_instance_create(const wick_program* program, const wick_options
     wick_options settled;
     WICK_TRY(read_options(options, settled, diagnostic));
     auto fresh = std::make_unique<wick_instance>(program->loaded, settled);
-    WICK_TRY(allocate(*fresh, "the shared state", fresh->core.shared_bytes(), fresh->shared_memory, diagnostic));
+    WICK_TRY(check_limit(*fresh, "the shared state", fresh->core.shared_bytes(), diagnostic));
+    WICK_TRY(Mapping::of_zeros(fresh->core.shared_bytes(), fresh->shared_memory, diagnostic));
     WICK_TRY(fresh->core.attach(fresh->shared_memory.bytes(), diagnostic));
     *instance = fresh.release();
     return Status::kOk;

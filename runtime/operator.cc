@@ -91,6 +91,10 @@ Status check_arguments(const Operator& op, const Arguments& arguments, Diagnosti
   WICK_REQUIRE(error, arguments.size() == count || arguments.size() == count + 1, kInvalidFile,
                "takes {} arguments and a result, but the file gives {} values", count, arguments.size());
   for (Index i = 0; i < count; ++i) {
+    // A view is pointed, not written to, and its last call may have pointed it at a constant.
+    if (i == 2 && arguments[i].is_tensor() && !arguments[i].tensor().is_writable() &&
+        op.name == "executorch_prim::et_view.default")
+      continue;
     if (const Status status = check_value(op.parameters[i], arguments[i], arguments.table(), error);
         status != Status::kOk) {
       WICK_SAY(error.prefix("argument {}: ", i));

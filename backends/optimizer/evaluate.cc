@@ -1,0 +1,149 @@
+// Computes constants at load, by running their producers.
+#include <algorithm>
+#include <unordered_map>
+#include <unordered_set>
+
+#include "backends/optimizer/graph.h"
+#include "backends/optimizer/value_writer.h"
+#include "portable_ops/support/convert.h"
+
+namespace wick::optimizer {
+namespace {
+
+// The values of one node, with every tensor over its operand's data.
+class NodeValues final : public ValueTable {
+ public:
+  explicit NodeValues(const Node& node) {
+    for (Operand* argument : node.arguments) positions_.push_back(writer_.add(argument));
+    for (const ValueWriter::Entry& entry : writer_.entries()) {
+      values_.push_back(entry.spec.value);
+      if (!entry.spec.value.is_tensor()) continue;
+      Index* storage = shapes_.emplace_back(2 * entry.operand->sizes.size()).data();
+      values_.back() = Value(tensors_.emplace_back(entry.spec.tensor.layout, entry.operand->data,
+                                                   entry.operand->producer == &node, storage));
+    }
+  }
+
+  Value& at(Index index) override { return values_[index]; }
+  Arguments arguments() { return {*this, positions_}; }
+
+ private:
+  ValueWriter writer_;
+  std::vector<int32_t> positions_;
+  std::vector<Value> values_;
+  std::deque<Sizes> shapes_;
+  std::deque<Tensor> tensors_;
+};
+
+void forget(Operand* tensor) {
+  tensor->data = nullptr;
+  tensor->owner = nullptr;
+}
+
+bool run(const Node& node, Workers workers) {
+  NodeValues values(node);
+  const Arguments arguments = values.arguments();
+  Diagnostic unused;  // The node stays in the graph, and says what is wrong when it runs.
+  if (check_arguments(*node.op, arguments, unused) != Status::kOk) return false;
+  Needs needs({.workers = workers.count()});
+  if (node.op->prepare != nullptr) node.op->prepare(needs, arguments);
+  const auto scratch = allocate_constant(static_cast<Index>(needs.scratch_bytes()));
+  const auto kept = allocate_constant(static_cast<Index>(needs.kept_bytes()));
+  if (scratch == nullptr || kept == nullptr) return false;
+  uint64_t random_state = 0;
+  Context ctx(unused, workers, {scratch.get(), static_cast<size_t>(needs.scratch_bytes())},
+              {kept.get(), static_cast<size_t>(needs.kept_bytes())}, random_state);
+  return node.op->run(ctx, arguments) == Status::kOk;
+}
+
+bool evaluate(const Node& node, Workers workers) {
+  if (node.view_offset) {
+    const Operand& base = *node.argument(0);
+    if (*node.view_offset + node.out()->nbytes() > base.nbytes()) return false;
+    node.out()->data = base.data + *node.view_offset;
+    node.out()->owner = base.owner;
+    return true;
+  }
+  bool allocated = true;
+  for (Operand* output : node.outputs) {
+    if (output->data != nullptr) continue;  // It gets the same values again, and a pass may hold its address.
+    const std::shared_ptr<std::byte> bytes = allocate_constant(output->nbytes());
+    output->data = bytes.get();
+    output->owner = bytes;
+    allocated &= bytes != nullptr;
+  }
+  if (allocated && run(node, workers)) return true;
+  std::for_each(node.outputs.begin(), node.outputs.end(), forget);
+  return false;
+}
+
+bool is_pending(const Operand* operand) { return operand->is_tensor() && operand->data == nullptr; }
+
+// The nodes that must run to make `tensor`, each after those that it depends on. Empty if one of them is missing.
+std::vector<Node*> steps_to(const Operand* tensor) {
+  std::vector<Node*> steps;
+  std::unordered_set<const Node*> seen = {tensor->producer};
+  std::vector<std::pair<Node*, size_t>> path = {{tensor->producer, 0}};
+  while (!path.empty()) {
+    Node* node = path.back().first;
+    if (node == nullptr) return {};
+    if (path.back().second == node->inputs.size()) {
+      steps.push_back(node);
+      path.pop_back();
+      continue;
+    }
+    const Operand* input = node->inputs[path.back().second++];
+    if (is_pending(input) && seen.insert(input->producer).second) path.emplace_back(input->producer, 0);
+  }
+  return steps;
+}
+
+}  // namespace
+
+const std::byte* Graph::materialize(Operand* tensor) {
+  if (!tensor->is_tensor() || !tensor->is_constant) return nullptr;
+  if (tensor->data != nullptr) return tensor->data;
+
+  const std::vector<Node*> steps = steps_to(tensor);
+  std::unordered_map<Operand*, size_t> uses_left;
+  for (const Node* step : steps) {
+    for (Operand* input : step->inputs) {
+      if (is_pending(input)) ++uses_left[input];
+    }
+  }
+  for (const Node* step : steps) {
+    if (!evaluate(*step, workers_)) return nullptr;
+    // What only led here is freed at once. What other nodes use is likely to be asked for again.
+    for (Operand* input : step->inputs) {
+      const auto left = uses_left.find(input);
+      if (left != uses_left.end() && --left->second == 0 && input->sole_user() != nullptr) forget(input);
+    }
+  }
+  return tensor->data;
+}
+
+std::optional<Scalar> Graph::uniform_value(Operand* operand) {
+  if (!operand->is_tensor()) return operand->number();
+  const ScalarType dtype = operand->dtype;
+  if (!kReals.has(dtype) || dtype == ScalarType::kUInt64) return std::nullopt;
+  while ((operand->made_by(kView) != nullptr || operand->made_by("aten::expand_copy.out") != nullptr) &&
+         operand->producer->argument(0)->dtype == dtype) {
+    operand = operand->producer->argument(0);
+  }
+
+  alignas(8) std::byte element[8];
+  ops::Lane lane(dtype, element, 0);
+  if (operand->made_by("aten::full.out") != nullptr || operand->made_by("aten::full_like.out") != nullptr) {
+    const std::optional<Scalar> filling = operand->producer->argument(1)->number();
+    if (!filling) return std::nullopt;
+    filling->is_double() ? ops::store(lane, 0, filling->to<double>()) : ops::store(lane, 0, filling->to<int64_t>());
+  } else if (operand->numel() == 1 && materialize(operand) != nullptr) {
+    lane = {dtype, operand->data, 0};
+  } else {
+    return std::nullopt;
+  }
+  if (kFloats.has(dtype)) return ops::read<double>(lane);
+  return dtype == ScalarType::kBool ? Scalar(ops::read<int64_t>(lane) != 0) : Scalar(ops::read<int64_t>(lane));
+}
+
+}  // namespace wick::optimizer

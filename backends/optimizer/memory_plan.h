@@ -1,0 +1,21 @@
+// Places a graph's tensors in one arena, so that those that are never alive together share bytes.
+#pragma once
+
+#include <cstdint>
+#include <unordered_map>
+
+#include "backends/optimizer/graph.h"
+
+namespace wick::optimizer {
+
+struct MemoryPlan {
+  uint64_t size = 0;
+  std::unordered_map<const Operand*, uint64_t> offsets;  // Of every root that is neither stored nor shared.
+};
+
+// Whether the tensor's elements stay where they are, in the file or in the optimizer's memory.
+inline bool is_stored(const Operand& tensor) { return tensor.is_constant && tensor.producer == nullptr; }
+
+MemoryPlan plan_memory(const Graph& graph);
+
+}  // namespace wick::optimizer

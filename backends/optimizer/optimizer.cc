@@ -1,0 +1,97 @@
+#include "backends/optimizer/optimizer.h"
+
+#include <algorithm>
+#include <cstdio>
+#include <cstdlib>
+#include <iterator>
+
+#include "backends/optimizer/lift.h"
+#include "backends/optimizer/passes/general/passes.h"
+
+namespace wick {
+
+Registry tuned_operators();  // Written by //tuned_ops:registry.
+
+namespace optimizer {
+namespace {
+
+constexpr const char* kPrintVariable = "WICK_PRINT_GRAPH";
+
+struct Pass {
+  std::string_view name;
+  void (*run)(Graph&);
+};
+
+// clang-format off
+constexpr Pass kPasses[] = {
+    // Open what was delegated at export, so that patterns can cross its borders.
+
+    // Bring the graph to the one form that the patterns below expect.
+    {"simplify", simplify},
+
+    // Audio.
+
+    // Attention.
+
+    // Norms and the like, before anything takes their parts.
+
+    // Regions for XNNPACK.
+
+    // Matrix products.
+
+    // Elementwise chains, from what is left.
+
+    // These hide what patterns look for, so they come last.
+    {"fold_constants", fold_constants},
+    {"share_results", share_results},
+    {"update_in_place", update_in_place},
+    {"make_views", make_views},
+};
+// clang-format on
+
+void print_if_asked(std::string_view stage, const Graph& graph) {
+  const char* asked = std::getenv(kPrintVariable);
+  if (asked != nullptr && stage == asked && graph.failure().empty()) std::fputs(to_text(graph).c_str(), stderr);
+}
+
+}  // namespace
+
+void note_fallback(std::string_view reason) {
+  if (std::getenv(kPrintVariable) != nullptr)
+    std::fprintf(stderr, "runs as written: %s\n", std::string(reason).c_str());
+}
+
+std::vector<const Operator*> with_tuned_operators(Registry portable) {
+  const Registry tuned = tuned_operators();
+  std::vector<const Operator*> all;
+  std::set_union(tuned.begin(), tuned.end(), portable.begin(), portable.end(), std::back_inserter(all),
+                 [](const Operator* a, const Operator* b) { return a->name < b->name; });
+  return all;
+}
+
+void run_passes(Graph& graph) {
+  if (graph.failure().empty()) graph.tidy();
+  print_if_asked("lift", graph);
+  for (const Pass& pass : kPasses) {
+    if (graph.failure().empty()) pass.run(graph);
+    if (graph.failure().empty()) graph.tidy();
+    print_if_asked(pass.name, graph);
+  }
+  print_if_asked("all", graph);
+}
+
+std::unique_ptr<GraphPlan> optimize(const Plan& plan, const Dataflow& dataflow, const Instance& instance,
+                                    ConstantStore& constants, Workers workers) {
+  Graph graph(instance.operators(), constants, workers);
+  lift(plan, dataflow, instance, graph);
+  run_passes(graph);
+  if (!graph.failure().empty()) {
+    note_fallback(graph.failure());
+    return nullptr;
+  }
+  const int64_t shared_size = instance.shares_buffers_with(plan) ? std::ssize(instance.shared()) : 0;
+  return std::make_unique<GraphPlan>(graph, plan.outline().name, shared_size);
+}
+
+}  // namespace optimizer
+}  // namespace wick
