@@ -3,14 +3,20 @@
 load(":cc.bzl", "wick_library", "wick_test")
 
 _TAG = "wick_operators"
+_HIDING_TAG = "wick_hides_operators"
 
 _OperatorSourcesInfo = provider("The sources that may hold WICK_OP lines.", fields = ["files"])
 
-def wick_operator_library(name, deps = [], tags = [], **kwargs):
-    """A C++ library whose WICK_OP lines a wick_registry can find."""
+def wick_operator_library(name, deps = [], tags = [], builds_on = [], **kwargs):
+    """A C++ library whose WICK_OP lines a wick_registry can find, with those of `deps` but not those of `builds_on`."""
+    if builds_on:
+        native.cc_library(name = name + "_basis", deps = builds_on, tags = [_HIDING_TAG])
+        deps = deps + [name + "_basis"]
     wick_library(name = name, deps = deps + [Label("//runtime:operator")], tags = tags + [_TAG], **kwargs)
 
 def _collect_sources(_target, ctx):
+    if _HIDING_TAG in ctx.rule.attr.tags:
+        return []
     own = getattr(ctx.rule.files, "srcs", []) if _TAG in ctx.rule.attr.tags else []
     below = [dep[_OperatorSourcesInfo].files for dep in getattr(ctx.rule.attr, "deps", []) if _OperatorSourcesInfo in dep]
     return [_OperatorSourcesInfo(files = depset(own, transitive = below))]
