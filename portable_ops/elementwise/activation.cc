@@ -8,7 +8,6 @@ namespace wick::ops {
 namespace {
 
 constexpr auto kRelu = []<class T>(T x) { return x < 0 ? T{0} : x; };
-constexpr auto kSilu = [](auto x) { return silu_of(x); };
 constexpr auto kGelu = [](auto x) { return gelu_of(x); };
 constexpr auto kTanhGelu = [](auto x) { return tanh_gelu_of(x); };
 constexpr auto kHardsigmoid = [](auto x) { return hardsigmoid_of(x); };
@@ -20,6 +19,14 @@ constexpr auto kSigmoid = []<class T>(T x) {
     return over(T{1}, T{1} + std::exp(-x));
   } else {
     return sigmoid_of(x);
+  }
+};
+
+constexpr auto kSilu = []<class T>(T x) {
+  if constexpr (ComplexNumber<T>) {
+    return over(x, T{1} + std::exp(-x));
+  } else {
+    return silu_of(x);
   }
 };
 
@@ -48,10 +55,11 @@ Status elu(Context& ctx, const Tensor& self, Scalar alpha, Scalar scale, Scalar 
 Status logit(Context& ctx, const Tensor& self, std::optional<double> eps, Tensor& out) {
   const ScalarType common = at_least_float(self.dtype());
   const bool clamps = eps && *eps >= 0;
-  const Constant margin(eps.value_or(0), compute_type(common));
+  // Here PyTorch does round the limits: in 16 bits, 1 - eps may be 1.
+  const Constant lowest(eps.value_or(0), common);
+  const Constant highest(1 - eps.value_or(0), common);
   const auto formula = [&]<class T>(T x) {
-    const T low = margin.as<T>();
-    if (clamps) x = x < low ? low : x > 1 - low ? 1 - low : x;
+    if (clamps) x = x < lowest.as<T>() ? lowest.as<T>() : smaller(x, highest.as<T>());
     return std::log(x / (1 - x));
   };
   return map<kFloats>(ctx, common, out, formula, self);
@@ -71,7 +79,7 @@ Status glu(Context& ctx, const Tensor& self, int64_t dim, Tensor& out) {
 WICK_OP_AS(relu, "aten::relu.out", unary<kCommonReals - kBools, kRelu>);
 WICK_OP_AS(relu_in_place, "aten::relu_", in_place<unary<kCommonReals - kBools, kRelu>>);
 WICK_OP_AS(sigmoid, "aten::sigmoid.out", float_unary<kInexact, kSigmoid>);
-WICK_OP_AS(silu, "aten::silu.out", unary<kFloats, kSilu>);
+WICK_OP_AS(silu, "aten::silu.out", unary<kInexact, kSilu>);
 WICK_OP_AS(hardsigmoid, "aten::hardsigmoid.out", unary<kFloats, kHardsigmoid>);
 WICK_OP_AS(hardswish, "aten::hardswish.out", unary<kFloats, kHardswish>);
 WICK_OP(gelu, "aten::gelu.out");

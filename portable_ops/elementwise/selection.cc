@@ -1,6 +1,7 @@
 // Operators that choose among their operands: by a mask, or by which is larger.
 #include "portable_ops/elementwise/operands.h"
 #include "portable_ops/support/arithmetic.h"
+#include "portable_ops/support/copy.h"
 #include "portable_ops/support/shapes.h"
 
 namespace wick::ops {
@@ -45,13 +46,27 @@ Status clamp(Context& ctx, const Tensor& self, const Tensor* min, const Tensor* 
   return map<kReals>(ctx, result_type({&self, min, max}), out, formula, self, *min, *max);
 }
 
+// An integer bound must not wrap. One that is out of range on its own side limits nothing, and is dropped.
+Status fit_bound(Context& ctx, ScalarType dtype, bool is_upper, std::optional<Scalar>& bound) {
+  const char* const role = is_upper ? "max" : "min";
+  if (!bound) return Status::kOk;
+  if (!kIntegers.has(dtype)) return check_fits(ctx, role, *bound, dtype);
+  const auto value = bound->to<int64_t>();
+  if (dtype == ScalarType::kUInt64 ? value >= 0 : Constant(value, dtype).as<int64_t>() == value) return Status::kOk;
+  WICK_CHECK(ctx, (value > 0) == is_upper, "{} is {}, which does not fit in {}", role, value, dtype);
+  bound.reset();
+  return Status::kOk;
+}
+
 Status clamp_scalar(Context& ctx, const Tensor& self, std::optional<Scalar> min, std::optional<Scalar> max,
                     Tensor& out) {
+  const bool has_bounds = min || max;
   const Number low(min.value_or(false));
   const Number high(max.value_or(false));
   const ScalarType common = result_type({&self, &low, &high});
-  if (min) WICK_TRY(check_fits(ctx, "min", *min, common));
-  if (max) WICK_TRY(check_fits(ctx, "max", *max, common));
+  WICK_TRY(fit_bound(ctx, common, false, min));
+  WICK_TRY(fit_bound(ctx, common, true, max));
+  if (has_bounds && !min && !max) return assign(ctx, out, self);
   return clamp(ctx, self, min ? &low : nullptr, max ? &high : nullptr, out);
 }
 
@@ -59,11 +74,7 @@ Status clamp_scalar(Context& ctx, const Tensor& self, std::optional<Scalar> min,
 Status hardtanh(Context& ctx, const Tensor& self, Scalar min, Scalar max, Tensor& out) {
   WICK_TRY(check_dtype(ctx, "the input", self, kReals - kBools));
   if (kFloats.has(self.dtype())) return clamp_scalar(ctx, self, min, max, out);
-  const auto low = min.to<int64_t>();
-  const auto high = max.to<int64_t>();
-  WICK_CHECK(ctx, self.dtype() != ScalarType::kUInt8 || (low >= 0 && high >= 0),
-             "the bounds {} and {} must not be negative for uint8", min, max);
-  return clamp_scalar(ctx, self, low, high, out);
+  return clamp_scalar(ctx, self, min.to<int64_t>(), max.to<int64_t>(), out);
 }
 
 }  // namespace

@@ -68,13 +68,13 @@ double gamma_density(double a, double x) {
 }
 
 double lower_by_series(double a, double x) {
-  double term = 1 / a;
-  double sum = term;
+  double term = 1;
+  double sum = 1;
   for (int n = 1; term > kEpsilon * sum; ++n) {
     term *= x / (a + n);
     sum += term;
   }
-  return sum * gamma_density(a, x);
+  return sum * gamma_density(a, x) / a;
 }
 
 // Legendre's continued fraction, as a product of the ratios of successive numerators and denominators.
@@ -107,9 +107,10 @@ double incomplete_gamma(double a, double x, bool upper) {
   constexpr double kLarge = 1e5;
   const auto from_upper = [upper](double value) { return upper ? value : 1 - value; };
   const auto from_lower = [upper](double value) { return upper ? 1 - value : value; };
-  if (!(a >= 0 && x >= 0) || (a == x && (a == 0 || a == kInfinity))) return kNan;
+  if (a < 0 || x < 0 || (a == 0 && !(x > 0)) || (a == kInfinity && x == kInfinity)) return kNan;
   if (x == 0 || a == kInfinity) return from_lower(0);
-  if (a < std::numeric_limits<double>::min() || x == kInfinity) return from_upper(0);
+  if (a == 0 || x == kInfinity) return from_upper(0);
+  if (std::isunordered(a, x)) return kNan;
   if (a > kLarge) return x < a ? from_lower(tail_for_large_a(a, x)) : from_upper(tail_for_large_a(a, x));
   return x < a + 1 ? from_lower(lower_by_series(a, x)) : from_upper(upper_by_fraction(a, x));
 }
@@ -138,9 +139,9 @@ double digamma(double x) {
 
 double hurwitz_zeta(double s, double q) {
   if (s == 1) return kInfinity;
-  if (!(s > 1) || std::isnan(q)) return kNan;
-  if (q > 0) return positive_zeta(s, q);
+  if (s < 1 || std::isnan(q)) return kNan;
   if (is_pole(q)) return kInfinity;
+  if (q > 0) return positive_zeta(s, q);
   if (s != std::floor(s)) return kNan;
   // The terms below zero, mirrored, are the difference of two sums.
   const double mirrored = positive_zeta(s, std::ceil(q) - q) - positive_zeta(s, 1 - q);
