@@ -1,4 +1,4 @@
-load("//tools/bazel:cc.bzl", "wick_library")
+load("//tools/bazel:cc.bzl", "wick_library", "wick_test")
 
 package(default_visibility = ["//:__subpackages__"])
 
@@ -18,4 +18,14 @@ wick_library(
     srcs = ["strided.cc"],
     hdrs = ["strided.h"],
     deps = [":base"],
+)
+
+wick_test(
+    name = "small_float_test",
+    deps = [":base"],
+)
+
+wick_test(
+    name = "strided_test",
+    deps = [":strided"],
 )

@@ -13,7 +13,8 @@ enum class NonFinite {
   kMinusZeroNan,  // No infinity and one zero; the pattern of -0 is NaN.
 };
 
-// Conversion from float rounds to nearest, ties to even. Overflow gives infinity, or NaN where there is none.
+// Conversion from float rounds to nearest, ties to even. As in PyTorch, overflow gives infinity (kIeee), the largest
+// value (kTopIsNan) or NaN (kMinusZeroNan).
 template <class Bits, int kMantissa, int kBias, NonFinite kNonFinite>
 struct SmallFloat {
   Bits bits;
@@ -61,7 +62,10 @@ struct SmallFloat {
     } else {
       rounded = (magnitude - kRebias + (1U << (kDropped - 1)) - 1 + ((magnitude >> kDropped) & 1)) >> kDropped;
     }
-    if (rounded > kLargest) return kNonFinite == NonFinite::kIeee ? sign | (kLargest + 1) : nan;
+    if (rounded > kLargest) {
+      if (kNonFinite == NonFinite::kMinusZeroNan) return nan;
+      rounded = kNonFinite == NonFinite::kIeee ? kLargest + 1 : kLargest;
+    }
     return kNonFinite == NonFinite::kMinusZeroNan && rounded == 0 ? 0 : sign | rounded;
   }
 };
