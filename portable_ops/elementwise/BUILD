@@ -1,5 +1,5 @@
 load("//tools/bazel:cc.bzl", "wick_library")
-load("//tools/bazel:operators.bzl", "wick_operator_library")
+load("//tools/bazel:operators.bzl", "wick_operator_library", "wick_operator_test")
 
 package(default_visibility = ["//:__subpackages__"])
 
@@ -23,4 +23,9 @@ wick_operator_library(
         ":formulas",
         "//portable_ops/support",
     ],
+)
+
+wick_operator_test(
+    name = "elementwise_test",
+    libraries = [":elementwise"],
 )

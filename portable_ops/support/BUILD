@@ -1,4 +1,5 @@
 load("//tools/bazel:cc.bzl", "wick_library")
+load("//tools/bazel:operators.bzl", "wick_operator_test")
 
 wick_library(
     name = "support",
@@ -8,6 +9,7 @@ wick_library(
     ),
     hdrs = glob(["*.h"]),
     visibility = [
+        "//api/custom_operator:__pkg__",
         "//backends:__subpackages__",
         "//portable_ops:__subpackages__",
         "//test:__subpackages__",
@@ -17,4 +19,10 @@ wick_library(
         "//kernels:strided",
         "//runtime:operator",
     ],
+)
+
+wick_operator_test(
+    name = "support_test",
+    libraries = [],
+    deps = [":support"],
 )
