@@ -1,4 +1,31 @@
+# Wick's public targets. With the rules in tools/bazel/defs.bzl, they are all that another workspace needs.
+package(default_visibility = ["//visibility:public"])
+
 exports_files([
     ".clang-tidy",
     "LICENSE",
 ])
+
+# wick/wick.h and wick/module.h, with every operator.
+alias(
+    name = "wick",
+    actual = "//api:wick",
+)
+
+# The same, for an app that links a wick_registry of its own.
+alias(
+    name = "wick_without_operators",
+    actual = "//api:implementation",
+)
+
+# Wick's operators, for the libraries of a wick_registry.
+alias(
+    name = "operators",
+    actual = "//portable_ops",
+)
+
+# wick/operator.h. Every wick_operator_library has it.
+alias(
+    name = "custom_operator",
+    actual = "//api/custom_operator",
+)

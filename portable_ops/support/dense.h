@@ -1,6 +1,5 @@
 // For operators that only work on row-major tensors, such as convolution, GEMM, FFT and sort. WICK_DENSE_OP declares
-// one as WICK_OP does, and one shared wrapper moves tensors in any other dim order through scratch. Tensors in lists
-// are left as they are.
+// one as WICK_OP does, and one shared wrapper moves tensors in any other dim order through scratch.
 #pragma once
 
 #include "runtime/operator.h"
@@ -10,9 +9,17 @@ namespace wick::ops {
 void prepare_dense(const Operator& op, Needs& needs, const Arguments& arguments);
 Status run_dense(const Operator& op, Context& ctx, const Arguments& arguments);
 
+constexpr bool takes_tensor_list(const Operator& op) {
+  for (const Parameter parameter : op.parameters) {
+    if (parameter.type >= Parameter::kTensorList && parameter.type <= Parameter::kOutTensorList) return true;
+  }
+  return false;
+}
+
 template <auto kFunction, auto kPrepare = nullptr>
 struct DenseOperator {
   static constexpr Operator kInner = make_operator<kFunction, kPrepare>({});
+  static_assert(!takes_tensor_list(kInner), "tensors in a list cannot be made row-major");
 
   static constexpr Operator named(std::string_view name) {
     return {name, kInner.parameters,

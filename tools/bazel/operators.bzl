@@ -7,12 +7,12 @@ _HIDING_TAG = "wick_hides_operators"
 
 _OperatorSourcesInfo = provider("The sources that may hold WICK_OP lines.", fields = ["files"])
 
-def wick_operator_library(name, deps = [], tags = [], builds_on = [], **kwargs):
+def wick_operator_library(name, deps = [], tags = [], builds_on = [], interface = Label("//runtime:operator"), **kwargs):
     """A C++ library whose WICK_OP lines a wick_registry can find, with those of `deps` but not those of `builds_on`."""
     if builds_on:
         native.cc_library(name = name + "_basis", deps = builds_on, tags = [_HIDING_TAG])
         deps = deps + [name + "_basis"]
-    wick_library(name = name, deps = deps + [Label("//runtime:operator")], tags = tags + [_TAG], **kwargs)
+    wick_library(name = name, deps = deps + [interface], tags = tags + [_TAG], **kwargs)
 
 def _collect_sources(_target, ctx):
     if _HIDING_TAG in ctx.rule.attr.tags:

@@ -41,6 +41,10 @@ bool scan_source(const std::string& path, Records& records) {
     std::string gap;
     std::string name;
     std::getline(std::getline(std::getline(fields >> std::ws, id, ','), gap, '"'), name, '"');
+    for (const auto& [other_name, other_id] : records) {
+      if (other_id == id && other_name != name)
+        return complain(name + " and " += other_name + " both use the id " += id);
+    }
     if (!records.emplace(name, id).second) return complain(name + " is declared twice; again in " += path);
   }
   return true;
