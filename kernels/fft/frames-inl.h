@@ -17,12 +17,14 @@ Index spectrum_start(const Frames& frames, int parts, Index row, Index frame) {
 // A frame's samples: in the signal itself, or padded into `spare` if the frame hangs over an end.
 const float* samples_of(const Analysis& job, Index row, Index frame, float* spare) {
   const float* signal = job.signal + row * job.samples;
-  const Index first = frame * job.frames.hop - job.before;
-  if (first >= 0 && first + job.frames.length <= job.samples) return signal + first;
-  const Index last = job.samples - 1;
-  for (Index i = 0; i < job.frames.length; ++i) {
-    const Index at = job.padding == Padding::kReflect ? last - std::abs(last - std::abs(first + i)) : first + i;
-    spare[i] = at >= 0 && at <= last ? signal[at] : job.fill;
+  const Index first = job.start + frame * job.frames.hop;
+  const Index last = first + job.frames.length - 1;
+  const bool reflects = job.mirror && (first < 0 || last > *job.mirror);
+  if (!reflects && first >= job.before && last - job.before < job.samples) return signal + (first - job.before);
+  const Index mirror = job.mirror.value_or(0);
+  for (Index position = first; position <= last; ++position) {
+    const Index at = (reflects ? mirror - std::abs(mirror - std::abs(position)) : position) - job.before;
+    spare[position - first] = at >= 0 && at < job.samples ? signal[at] : job.fill;
   }
   return spare;
 }
@@ -121,7 +123,7 @@ class OverlapAdder {
   void update_envelope(Index block) {
     const Frames& frames = job_.frames;
     const std::pair<Index, Index> ages{std::min(block, (frames.length - 1) / frames.hop),
-                                       std::max<Index>(block - (frames.count - 1), 0)};
+                                       std::max<Index>(block - (job_.envelope_frames - 1), 0)};
     if (std::exchange(ages_, ages) == ages) return;
     std::fill_n(envelope_, frames.hop, 0.0F);
     for (Index age = ages.first; age >= ages.second; --age) {

@@ -35,30 +35,42 @@ bool are_adjacent(const Lines<T>& lines, LineFormat format) {
 
 #if HWY_TARGET != HWY_SCALAR
 
-// Four floats from every fourth line. Loads and stores cross 128-bit blocks more cheaply than shuffles do.
+// A tile is 8 floats of every line. In two steps of 4, each 128-bit block of a vector holds floats of one line, and the
+// blocks' lines are four apart. Loads and stores cross blocks more cheaply than shuffles do.
+constexpr Index kTile = 8;
+
 template <class D>
-HWY_INLINE hn::Vec<D> load_blocks(D d, const float* const* lines, Index at) {
+HWY_INLINE void load_blocks(D d, const float* const* lines, Index at, hn::Vec<D>& first, hn::Vec<D>& second) {
   if constexpr (HWY_MAX_LANES_D(D) == 4) {
-    return hn::LoadU(d, lines[0] + at);
+    first = hn::LoadU(d, lines[0] + at);
+    second = hn::LoadU(d, lines[0] + at + 4);
   } else {
     const hn::Half<D> half;
-    return hn::Combine(d, load_blocks(half, lines + hn::MaxLanes(half), at), load_blocks(half, lines, at));
+    hn::Vec<hn::Half<D>> parts[4];
+    load_blocks(half, lines, at, parts[0], parts[1]);
+    load_blocks(half, lines + hn::MaxLanes(half), at, parts[2], parts[3]);
+    first = hn::Combine(d, parts[2], parts[0]);
+    second = hn::Combine(d, parts[3], parts[1]);
   }
 }
 
 template <class D>
-HWY_INLINE void store_blocks(D d, hn::Vec<D> blocks, float* const* lines, Index at) {
+HWY_INLINE void store_blocks(D d, hn::Vec<D> first, hn::Vec<D> second, float* const* lines, Index at) {
   if constexpr (HWY_MAX_LANES_D(D) == 4) {
-    hn::StoreU(blocks, d, lines[0] + at);
+    hn::StoreU(first, d, lines[0] + at);
+    hn::StoreU(second, d, lines[0] + at + 4);
+  } else if constexpr (HWY_MAX_LANES_D(D) == 8) {
+    hn::StoreU(hn::ConcatLowerLower(d, second, first), d, lines[0] + at);
+    hn::StoreU(hn::ConcatUpperUpper(d, second, first), d, lines[4] + at);
   } else {
     const hn::Half<D> half;
-    store_blocks(half, hn::LowerHalf(half, blocks), lines, at);
-    store_blocks(half, hn::UpperHalf(half, blocks), lines + hn::MaxLanes(half), at);
+    store_blocks(half, hn::LowerHalf(half, first), hn::LowerHalf(half, second), lines, at);
+    store_blocks(half, hn::UpperHalf(half, first), hn::UpperHalf(half, second), lines + hn::MaxLanes(half), at);
   }
 }
 
 // Transposes the 4 x 4 matrix in each block.
-HWY_INLINE void transpose_blocks(Floats (&rows)[4]) {
+HWY_INLINE void transpose_blocks(Floats* rows) {
   const FloatTag d;
   const Floats low_even = hn::InterleaveLower(d, rows[0], rows[2]);
   const Floats low_odd = hn::InterleaveLower(d, rows[1], rows[3]);
@@ -70,31 +82,34 @@ HWY_INLINE void transpose_blocks(Floats (&rows)[4]) {
   rows[3] = hn::InterleaveUpper(d, high_even, high_odd);
 }
 
-// Both of these take at least 4 reals. A last step that is short overlaps the one before.
+// Both of these take at least a tile. A last one that is short overlaps the one before.
 template <bool kWeighted>
 void gather_contiguous(const Lines<const float> lines, Index reals, int swap, const float* weights, float* buffer) {
-  for (Index next = 0; next < reals; next += 4) {
-    const Index at = std::min(next, reals - 4);
-    Floats tile[4];
+  for (Index next = 0; next < reals; next += kTile) {
+    const Index at = std::min(next, reals - kTile);
+    Floats tile[kTile];
 #pragma GCC unroll 4
-    for (int i = 0; i < 4; ++i) tile[i] = load_blocks(FloatTag(), &lines[i], at);
+    for (int i = 0; i < 4; ++i) load_blocks(FloatTag(), &lines[i], at, tile[i], tile[i + 4]);
     transpose_blocks(tile);
-#pragma GCC unroll 4
-    for (int i = 0; i < 4; ++i) {
-      store(kWeighted ? tile[i] * splat(weights[at + i]) : tile[i], buffer + (at + (i ^ swap)) * kLanes);
-    }
+    transpose_blocks(tile + 4);
+    float* const parts[] = {buffer + (at + swap) * kLanes, buffer + (at + 1 - swap) * kLanes};
+#pragma GCC unroll 8
+    for (int i = 0; i < kTile; ++i)
+      store(kWeighted ? tile[i] * splat(weights[at + i]) : tile[i], parts[i % 2] + i / 2 * 2 * kLanes);
   }
 }
 
 void scatter_contiguous(const float* buffer, float scale, const Lines<float> lines, Index reals, int swap) {
-  for (Index next = 0; next < reals; next += 4) {
-    const Index at = std::min(next, reals - 4);
-    Floats tile[4];
-#pragma GCC unroll 4
-    for (int i = 0; i < 4; ++i) tile[i] = load(buffer + (at + (i ^ swap)) * kLanes) * splat(scale);
+  for (Index next = 0; next < reals; next += kTile) {
+    const Index at = std::min(next, reals - kTile);
+    const float* const parts[] = {buffer + (at + swap) * kLanes, buffer + (at + 1 - swap) * kLanes};
+    Floats tile[kTile];
+#pragma GCC unroll 8
+    for (int i = 0; i < kTile; ++i) tile[i] = load(parts[i % 2] + i / 2 * 2 * kLanes) * splat(scale);
     transpose_blocks(tile);
+    transpose_blocks(tile + 4);
 #pragma GCC unroll 4
-    for (int i = 0; i < 4; ++i) store_blocks(FloatTag(), tile[i], &lines[i], at);
+    for (int i = 0; i < 4; ++i) store_blocks(FloatTag(), tile[i], tile[i + 4], &lines[i], at);
   }
 }
 
@@ -103,7 +118,7 @@ void scatter_contiguous(const float* buffer, float scale, const Lines<float> lin
 // `weights`, unless null, multiply the samples of real lines.
 void gather(const Lines<const float>& lines, LineFormat format, const float* weights, float* buffer) {
 #if HWY_TARGET != HWY_SCALAR
-  if (const Index reals = format.count * format.parts; format.step == format.parts && reals >= 4) {
+  if (const Index reals = format.count * format.parts; format.step == format.parts && reals >= kTile) {
     if (weights != nullptr) return gather_contiguous<true>(lines, reals, 0, weights, buffer);
     return gather_contiguous<false>(lines, reals, format.swap, nullptr, buffer);
   }
@@ -129,7 +144,7 @@ void gather(const Lines<const float>& lines, LineFormat format, const float* wei
 
 void scatter(const float* buffer, float scale, const Lines<float>& lines, LineFormat format) {
 #if HWY_TARGET != HWY_SCALAR
-  if (const Index reals = format.count * format.parts; format.step == format.parts && reals >= 4) {
+  if (const Index reals = format.count * format.parts; format.step == format.parts && reals >= kTile) {
     return scatter_contiguous(buffer, scale, lines, reals, format.swap);
   }
 #endif

@@ -1,6 +1,7 @@
 #include "kernels/fft/plan.h"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cmath>
 #include <numbers>
@@ -27,6 +28,14 @@ int64_t convolution_length(int64_t least) {
   }
 }
 
+// Entry p is 1 / (p (p - 1)): the step to the term of power p in the series of the sine or the cosine.
+template <size_t kLastPower>
+constexpr auto kSeriesSteps = [] {
+  std::array<double, kLastPower + 1> steps{};
+  for (size_t power = 2; power <= kLastPower; ++power) steps[power] = 1 / static_cast<double>(power * (power - 1));
+  return steps;
+}();
+
 // Writes exp(-2 pi i k / n), for 0 <= k < n. The angle is folded into the first octant in integers, so symmetric roots
 // are exactly so. There a short series is enough, which saves firmware the C library's sine and cosine.
 template <class Real>
@@ -44,9 +53,10 @@ void write_root(int64_t k, int64_t n, Real* root) {
   const double x = std::numbers::pi / 4 * static_cast<double>(angle) / static_cast<double>(n);
   double cosine = 1;
   double sine = 1;
-  for (int power = sizeof(Real) == 4 ? 10 : 18; power > 0; power -= 2) {
-    cosine = 1 - x * x / (power * (power - 1)) * cosine;
-    sine = 1 - x * x / (power * (power + 1)) * sine;
+  constexpr size_t kLastPower = sizeof(Real) == 4 ? 11 : 19;
+  for (size_t power = kLastPower; power > 1; power -= 2) {
+    cosine = 1 - x * x * kSeriesSteps<kLastPower>[power - 1] * cosine;
+    sine = 1 - x * x * kSeriesSteps<kLastPower>[power] * sine;
   }
   sine *= x;
   if (swapped) std::swap(cosine, sine);

@@ -2,6 +2,8 @@
 // line or frame, in the best instruction set that the processor has.
 #pragma once
 
+#include <optional>
+
 #include "kernels/fft/fft.h"
 
 namespace wick::fft {
@@ -11,7 +13,7 @@ extern const Engine kTunedFloat;
 // How `rows` signals are cut into frames, and where the frames' half spectra lie.
 struct Frames {
   Index rows;
-  Index count;          // In each row; at least 1.
+  Index count;          // In each row.
   Index length;         // At least 1.
   Index hop;            // At least 1.
   const float* window;  // `length` weights, or null.
@@ -19,16 +21,17 @@ struct Frames {
   bool bins_first;  // Whether a row's spectra are [bins, count] rather than [count, bins].
 };
 
-enum class Padding : uint8_t { kConstant, kReflect };
 enum class Bins : uint8_t { kComplex, kPower, kMagnitude };
 
+// Frames are cut from the padded signal: `before` times `fill`, the samples, and `fill` again without end.
 struct Analysis {
   Frames frames;
   const float* signal;  // [rows, samples]
   Index samples;
-  Index before;     // The first frame starts this far ahead of the signal.
-  Padding padding;  // A reflection must stay within the signal.
+  Index before;
   float fill;
+  Index start;                  // Of the first frame, in the padded signal.
+  std::optional<Index> mirror;  // If set, the padded signal is reflected about positions 0 and `mirror`.
   Bins bins;
   float* spectra;
 };
@@ -37,7 +40,8 @@ struct Synthesis {
   Frames frames;  // With hop <= length.
   const float* spectra;
   const float* envelope;  // `length` weights, or null. The signal is divided by their overlapped sum.
-  Index start;            // The part of the overlapped sum that is wanted.
+  Index envelope_frames;
+  Index start;  // The part of the overlapped sum that is wanted.
   Index samples;
   float* signal;  // [rows, samples]
 };
