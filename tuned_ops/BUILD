@@ -5,6 +5,7 @@ wick_registry(
     name = "registry",
     function = "tuned_operators",
     libraries = [
+        "//tuned_ops/fft",
         "//tuned_ops/views",
     ],
     visibility = ["//backends/optimizer:__subpackages__"],

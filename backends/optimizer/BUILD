@@ -47,6 +47,7 @@ wick_library(
     visibility = ["//:__subpackages__"],
     deps = [
         ":plans",
+        "//backends/optimizer/passes/audio",
         "//backends/optimizer/passes/general",
         "//tuned_ops:registry",
     ],

@@ -6,6 +6,7 @@
 #include <iterator>
 
 #include "backends/optimizer/lift.h"
+#include "backends/optimizer/passes/audio/passes.h"
 #include "backends/optimizer/passes/general/passes.h"
 
 namespace wick {
@@ -30,6 +31,8 @@ constexpr Pass kPasses[] = {
     {"simplify", simplify},
 
     // Audio.
+    {"fuse_stft", fuse_stft},
+    {"fuse_istft", fuse_istft},
 
     // Attention.
 

@@ -1,0 +1,14 @@
+load("//tools/bazel:operators.bzl", "wick_operator_library")
+
+wick_operator_library(
+    name = "fft",
+    srcs = [
+        "short_time.cc",
+        "transforms.cc",
+    ],
+    visibility = ["//tuned_ops:__pkg__"],
+    deps = [
+        "//kernels/fft:tuned",
+        "//portable_ops/fft:transforms",
+    ],
+)
