@@ -49,6 +49,13 @@ TEST(Arange, IsExactForIntegers) {
   EXPECT_THAT(refusal("aten::arange.start_out", {0, 3, 0, Array(kInt64, {3})}), HasSubstr("steps of 0"));
 }
 
+TEST(Range, IncludesItsEndAndListsFrequencies) {
+  EXPECT_THAT(created("aten::range.out", {1, 5, 2}), ElementsAre(1, 3, 5));
+  EXPECT_THAT(created("aten::range.out", {1, 4, 2}), ElementsAre(1, 3));
+  EXPECT_THAT(created("aten::fft_fftfreq.out", {4, 0.25}), ElementsAre(0, 1, -2, -1));
+  EXPECT_THAT(created("aten::fft_rfftfreq.out", {4, 0.25}), ElementsAre(0, 1, 2));
+}
+
 TEST(TriangleIndices, ListEveryPositionInOrder) {
   for (int64_t shape = 0; shape < 16; ++shape) {
     const int64_t rows = shape / 4, columns = shape % 4;
@@ -96,6 +103,31 @@ TEST(Random, HasTheRightRangesAndMoments) {
   EXPECT_THAT(integers, Each(AnyOf(-1, 0, 1)));
   EXPECT_NEAR(moment(integers, 2), 2. / 3, 0.02);
   EXPECT_THAT(created<int64_t>("aten::randperm.out", {5}), UnorderedElementsAre(0, 1, 2, 3, 4));
+}
+
+TEST(Random, DrawsFromEachDistribution) {
+  const auto all = [](double value) { return Array::of({10000}, Reals(10000, value)); };
+  const auto expect_moments = [](const Reals& values, double mean, double variance) {
+    EXPECT_NEAR(moment(values, 1), mean, 0.04 * std::sqrt(variance));
+    EXPECT_NEAR(moment(values, 2) - std::pow(moment(values, 1), 2), variance, 0.15 * variance);
+  };
+  expect_moments(created("aten::exponential.out", {all(0), 2.0, kNone}), 0.5, 0.25);
+  expect_moments(created("aten::geometric.out", {all(0), 0.25, kNone}), 4, 12);
+  expect_moments(created("aten::normal.Tensor_Tensor_out", {all(5), all(3), kNone}), 5, 9);
+  for (const double mean : {0.4, 7.0, 1e6}) {
+    expect_moments(created("aten::poisson.out", {all(mean), kNone}), mean, mean);
+    expect_moments(created("aten::_standard_gamma.out", {all(mean), kNone}), mean, mean);
+  }
+}
+
+TEST(Multinomial, FollowsTheWeights) {
+  const Array weights = Array::of<float>({5}, {0, 1, 0, 3, 0});
+  const Reals samples = created("aten::multinomial.out", {weights, 10000, true, kNone}, kInt64);
+  EXPECT_THAT(samples, Each(AnyOf(1, 3)));
+  EXPECT_NEAR(moment(samples, 1), 2.5, 0.04);
+  EXPECT_THAT(created<int64_t>("aten::multinomial.out", {weights, 2, false, kNone}), UnorderedElementsAre(1, 3));
+  EXPECT_THAT(refusal("aten::multinomial.out", {Array::of<float>({1}, {NAN}), 1, false, kNone, Array(kInt64, {1})}),
+              HasSubstr("a weight must be"));
 }
 
 TEST(Dropout, ScalesWhatItKeeps) {

@@ -40,6 +40,27 @@ void write_progression(Context& ctx, T start, T step, Tensor& out) {
   });
 }
 
+Status write_range(Context& ctx, Scalar start, Scalar step, int64_t count, Tensor& out) {
+  WICK_TRY(check_dtype(ctx, "out", out, kReals - kBools));
+  WICK_TRY(out.resize(Dims().push_back(count), ctx.error));
+  if (kIntegers.has(out.dtype())) {
+    write_progression(ctx, start.to<int64_t>(), step.to<int64_t>(), out);
+  } else {
+    write_progression(ctx, start.to<double>(), step.to<double>(), out);
+  }
+  return Status::kOk;
+}
+
+// Of the bins of a Fourier transform of that length.
+Status write_frequencies(Context& ctx, int64_t length, double spacing, bool one_sided, Tensor& out) {
+  WICK_CHECK(ctx, length >= 0, "a transform cannot have length {}", length);
+  WICK_TRY(check_dtype(ctx, "out", out, kInexact));
+  WICK_TRY(out.resize(Dims().push_back(one_sided ? length / 2 + 1 : length), ctx.error));
+  const double unit = 1 / (static_cast<double>(length) * spacing);
+  generate(out, [=](Index i) { return unit * static_cast<double>(one_sided || i < length - i ? i : i - length); });
+  return Status::kOk;
+}
+
 Status triangle_indices(Context& ctx, int64_t rows, int64_t columns, int64_t offset, bool upper, Tensor& out) {
   WICK_CHECK(ctx, rows >= 0 && columns >= 0 && rows <= INT32_MAX && columns <= INT32_MAX,
              "a matrix cannot have {} rows and {} columns", rows, columns);
@@ -70,24 +91,35 @@ Status triangle_indices(Context& ctx, int64_t rows, int64_t columns, int64_t off
 }  // namespace
 
 Status arange_from(Context& ctx, Scalar start, Scalar end, Scalar step, Tensor& out) {
-  WICK_TRY(check_dtype(ctx, "out", out, kReals - kBools));
-  const bool integral = kIntegers.has(out.dtype());
   int64_t count = 0;
-  WICK_TRY(integral && !start.is_double() && !end.is_double() && !step.is_double()
+  WICK_TRY(kIntegers.has(out.dtype()) && !start.is_double() && !end.is_double() && !step.is_double()
                ? count_steps(ctx, start.to<int64_t>(), end.to<int64_t>(), step.to<int64_t>(), count)
                : count_steps(ctx, start.to<double>(), end.to<double>(), step.to<double>(), count));
-  WICK_TRY(out.resize(Dims().push_back(count), ctx.error));
-  if (integral) {
-    write_progression(ctx, start.to<int64_t>(), step.to<int64_t>(), out);
-  } else {
-    write_progression(ctx, start.to<double>(), step.to<double>(), out);
-  }
-  return Status::kOk;
+  return write_range(ctx, start, step, count, out);
 }
 WICK_OP(arange_from, "aten::arange.start_out");
 
 Status arange(Context& ctx, Scalar end, Tensor& out) { return arange_from(ctx, 0, end, 1, out); }
 WICK_OP(arange, "aten::arange.out");
+
+// Unlike arange, this includes its end.
+Status range_by(Context& ctx, Scalar start, Scalar end, Scalar step, Tensor& out) {
+  int64_t count = 0;
+  WICK_TRY(count_steps(ctx, start.to<double>(), end.to<double>(), step.to<double>(), count));
+  const bool reaches_end = static_cast<double>(count) == (end.to<double>() - start.to<double>()) / step.to<double>();
+  return write_range(ctx, start, step, count + (reaches_end ? 1 : 0), out);
+}
+WICK_OP(range_by, "aten::range.out");
+
+Status fftfreq(Context& ctx, int64_t length, double spacing, Tensor& out) {
+  return write_frequencies(ctx, length, spacing, /*one_sided=*/false, out);
+}
+WICK_OP(fftfreq, "aten::fft_fftfreq.out");
+
+Status rfftfreq(Context& ctx, int64_t length, double spacing, Tensor& out) {
+  return write_frequencies(ctx, length, spacing, /*one_sided=*/true, out);
+}
+WICK_OP(rfftfreq, "aten::fft_rfftfreq.out");
 
 Status tril_indices(Context& ctx, int64_t rows, int64_t columns, int64_t offset, Tensor& out) {
   return triangle_indices(ctx, rows, columns, offset, /*upper=*/false, out);

@@ -18,14 +18,4 @@ Status index_select(Context& ctx, const Tensor& self, int64_t dim, const Tensor&
 }
 WICK_OP(index_select, "aten::index_select.out");
 
-// The arguments that go unread only concern gradients.
-Status embedding(Context& ctx, const Tensor& weight, const Tensor& indices, int64_t /*padding_idx*/,
-                 bool /*scale_grad_by_freq*/, bool /*sparse*/, Tensor& out) {
-  WICK_CHECK(ctx, weight.rank() == 2, "the weight must have 2 dimensions, but has shape {}", weight.sizes());
-  Selection selection;
-  WICK_TRY(select_slices(ctx, weight, 0, indices, Negative::kRefused, selection));
-  return read_selection(ctx, selection, out);
-}
-WICK_OP(embedding, "aten::embedding.out");
-
 }  // namespace wick::ops

@@ -125,6 +125,13 @@ TEST(Masks, WorkInRowMajorOrder) {
   EXPECT_THAT(result("aten::nonzero_static.out", {list({0, 3}), 2, -1}, {2, 1}), ElementsAre(1, -1));
 }
 
+TEST(Embedding, ShrinksEachListedRowOnce) {
+  const Array out(kFloat32, {3, 2});
+  ASSERT_TRUE(
+      call("aten::embedding_renorm.out", {matrix(3, {6, 8, 0, 1, 9, 9}).as(kFloat32), list({0, 1, 0}), 5.0, 2.0, out}));
+  EXPECT_THAT(out.values<float>(), ::testing::Pointwise(::testing::FloatEq(), {3, 4, 0, 1, 9, 9}));
+}
+
 TEST(EmbeddingBag, SkipsPaddingAndZeroesEmptyBags) {
   const auto pooled = [](int mode) {
     const Array out(kFloat16, {3, 2});
