@@ -6,3 +6,16 @@ wick_binary(
     visibility = ["//visibility:public"],
     deps = ["//tools/runner"],
 )
+
+sh_test(
+    name = "executor_runner_test",
+    size = "small",
+    srcs = ["executor_runner_test.sh"],
+    args = ["$(rootpath :executor_runner)"],
+    data = [
+        ":executor_runner",
+        "//examples/denoise:denoised_by_pytorch.wav",
+        "//examples/denoise:denoiser.pte",
+        "//examples/denoise:noisy.wav",
+    ],
+)

@@ -1,0 +1,6 @@
+exports_files([
+    "denoised_by_pytorch.wav",
+    "denoiser.pte",
+    "noisy.wav",
+    "quieter_test.sh",
+])

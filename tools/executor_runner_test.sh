@@ -1,0 +1,64 @@
+#!/usr/bin/env bash
+# executor_runner as a user meets it, on the README's example. Usage: executor_runner_test.sh RUNNER
+set -euo pipefail
+runner=$PWD/$1
+example=$PWD/examples/denoise
+cd "$(mktemp -d "$TEST_TMPDIR/runnerXXXXXX")"
+cp "$example"/{denoiser.pte,noisy.wav} .
+cp "$example/denoised_by_pytorch.wav" pytorch.wav
+
+# expect STATUS PATTERN ARGUMENT...: the runner ends with that status, and says something that matches.
+expect() {
+  local wanted=$1 pattern=$2 status=0 said
+  shift 2
+  said=$("$runner" --model_path denoiser.pte "$@" 2>&1) || status=$?
+  [[ $status == "$wanted" && $said =~ $pattern ]] && return
+  echo "executor_runner $*: wanted status $wanted and '$pattern', but got $status and: ${said:0:2000}"
+  exit 1
+}
+
+wrote() { # BASE FILE...: exactly these files start with BASE.
+  local found
+  found=$(compgen -G "$1*" | sort | xargs) || true
+  [[ $found == "${*:2}" ]] || { echo "wanted the files '${*:2}', but found '$found'" && exit 1; }
+}
+
+# The result is PyTorch's, with the optimizer and without, and each output format holds it exactly.
+expect 0 'Output 0 matches' --inputs noisy.wav --expected pytorch.wav
+expect 0 'Output 0 matches' --inputs noisy.wav --expected pytorch.wav --reference
+expect 1 'Output 0 differs in' --inputs noisy.wav --expected noisy.wav
+for format in bin npy wav; do
+  expect 0 '^Output 0: float32\[1, [0-9]+\] \[.*, \.\.\., ' --inputs noisy.wav --output_file out --output_format $format
+  expect 0 'the largest error is 0$' --inputs noisy.wav --expected out-0.$format
+done
+wrote out out-0.bin out-0.npy out-0.wav
+
+expect 0 '^$' --print_output none
+expect 0 'load: .*median: .*90th percentile: .*peak memory: ' --inputs noisy.wav --num_executions 3
+expect 0 'us/call.*100\.0%' --inputs noisy.wav --profile --trace trace.json
+grep -q '"ph": "X"' trace.json
+
+# Refusals name their cause and write nothing.
+head -c 1000 noisy.wav >short.wav
+head -c 1000 denoiser.pte >short.pte
+expect 1 'short.wav: the WAV file is truncated' --inputs short.wav --output_file refused
+expect 1 'cannot read absent.npy' --inputs absent.npy --output_file refused
+expect 1 'out-0.bin: as raw bytes: float32\[1, 960000\] takes' --inputs out-0.bin --output_file refused
+expect 1 'is 2, but the method takes 1' --inputs noisy.wav,noisy.wav --output_file refused
+expect 1 'backward' --method_name backward --output_file refused
+expect 1 'absent.pte' --model_path absent.pte --output_file refused
+expect 1 'truncated' --model_path short.pte --output_file refused
+expect 1 'cannot write nowhere/out-0.bin' --inputs noisy.wav --output_file nowhere/out
+expect 2 'needs --sample_rate' --inputs out-0.npy --output_file refused --output_format wav
+expect 2 'unknown flag --fast' --fast
+wrote refused
+
+# A refused call does not stop the later ones.
+cp noisy.wav "a b.wav"
+printf '%s\n' 'forward call1 noisy.wav' 'forward call2' 'backward call3 noisy.wav' 'forward call4 "a b.wav"' >script
+expect 1 'script:2: .*script:3: ' --calls script --print_output none
+wrote call call1-0.bin call4-0.bin
+cmp call1-0.bin call4-0.bin
+
+expect 0 '^SERVER MODE DONE.SERVER MODE DONE$' --server_mode --inputs noisy.wav --output_file served <<<$'\ngo'
+cmp served-0.bin out-0.bin
