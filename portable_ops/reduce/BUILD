@@ -1,4 +1,4 @@
-load("//tools/bazel:operators.bzl", "wick_operator_library")
+load("//tools/bazel:operators.bzl", "wick_operator_library", "wick_operator_test")
 
 package(default_visibility = ["//:__subpackages__"])
 
@@ -10,4 +10,9 @@ wick_operator_library(
     ),
     hdrs = glob(["*.h"]),
     deps = ["//portable_ops/support"],
+)
+
+wick_operator_test(
+    name = "reduce_test",
+    libraries = [":reduce"],
 )

@@ -1,4 +1,4 @@
-load("//tools/bazel:operators.bzl", "wick_operator_library")
+load("//tools/bazel:operators.bzl", "wick_operator_library", "wick_operator_test")
 
 package(default_visibility = ["//:__subpackages__"])
 
@@ -13,4 +13,9 @@ wick_operator_library(
         "//portable_ops/reduce",
         "//portable_ops/support",
     ],
+)
+
+wick_operator_test(
+    name = "sort_test",
+    libraries = [":sort"],
 )
