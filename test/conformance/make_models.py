@@ -11,6 +11,7 @@ from __future__ import annotations
 import argparse
 import math
 import re
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -225,6 +226,17 @@ def write(build: Callable[[], Model], variant: str, folder: Path) -> None:
     write_case(folder, lowered, calls, f"{build.__name__}, {variant}")
 
 
+def write_missing(build: Callable[[], Model], out: Path, onnx: bool, only: str = "") -> None:
+    variants = ["plain", "xnnpack"] + ["int8"] * (build in INT8) + ["int4"] * (build is smollm2_decode)
+    variants += ["dynamic"] * (build in (fbank, minilm)) + ["onnx"] * (onnx and build not in NO_ONNX)
+    for variant in variants:
+        name = f"{build.__name__}/{variant}"
+        last_file = out / build.__name__ / ("model.onnx" if variant == "onnx" else f"{variant}/case.json")
+        if re.search(only, name) and not last_file.exists():
+            print(f"exporting {name}", file=sys.stderr, flush=True)
+            write(build, variant, out / name)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("out", type=Path)
@@ -233,18 +245,7 @@ def main() -> None:
     args = parser.parse_args()
     torch.set_grad_enabled(False)
     for build in MODELS:
-        quantized_variants = ["int8"] * (build in INT8) + ["int4"] * (build is smollm2_decode)
-        dynamic = ["dynamic"] * (build in (fbank, minilm))
-        for variant in ["plain", "xnnpack", *quantized_variants, *dynamic] + ["onnx"] * (
-            args.onnx and build not in NO_ONNX
-        ):
-            name = f"{build.__name__}/{variant}"
-            if re.search(args.only, name) and not (args.out / name).exists():
-                try:
-                    write(build, variant, args.out / name)
-                    print(f"wrote {name}", flush=True)
-                except Exception as error:
-                    print(f"could not export {name}: {' '.join(str(error).split())[:300]}", flush=True)
+        write_missing(build, args.out, args.onnx, args.only)
 
 
 if __name__ == "__main__":

@@ -1,0 +1,112 @@
+"""Runs whole models in Wick and its peers, in turns, and reports the times."""
+
+from __future__ import annotations
+
+import argparse
+import copy
+import gc
+import re
+import statistics
+import sys
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import contenders
+import make_models
+import report
+import torch
+from case_writer import export_quietly_and_quickly
+from contenders import Case, Contender, Sample
+from report import EAGER, ONE_READ, ONNX_RUNTIME, Results
+
+VARIANTS = ("plain", "dynamic", *report.DELEGATED)
+# Idle thread pools spin for a while, which would slow whoever comes next.
+COOLING_SECONDS = 0.1
+
+
+def entrants(runner: Path, folder: Path, model: torch.nn.Module, threads: int) -> dict[str, Callable[[], Contender]]:
+    cases = {variant: Case(folder / variant) for variant in VARIANTS if (folder / variant / "case.json").exists()}
+    found: dict[str, Callable[[], Contender]] = {}
+    for variant, case in cases.items():
+        found[report.wick(variant)] = partial(contenders.Wick, runner, case, threads)
+        if variant in report.DELEGATED:
+            found[report.executorch(variant)] = partial(contenders.executorch, case)
+    if (folder / "model.onnx").exists():
+        found[ONNX_RUNTIME] = partial(contenders.onnx_runtime, cases["plain"], threads)
+    found[EAGER] = lambda: contenders.eager(cases["plain"], copy.deepcopy(model))
+    if folder.name.endswith("_decode"):
+        found[ONE_READ] = partial(contenders.OneRead, folder / "plain" / "model.pte")
+    return found
+
+
+def middle(samples: list[Sample]) -> Sample:
+    def of(values: list[float | None]) -> float | None:
+        known = [value for value in values if value is not None]
+        return statistics.median(known) if known else None
+
+    return Sample(
+        statistics.median(sample.median_ms for sample in samples),
+        of([sample.first_result_ms for sample in samples]),
+        of([sample.peak_mib for sample in samples]),
+    )
+
+
+def race(title: str, starters: dict[str, Callable[[], Contender]], rounds: int, seconds: float) -> dict[str, Sample]:
+    """Contenders take turns, so that a change in the machine's speed falls on all alike."""
+    ready: dict[str, Contender] = {}
+    for name, start in starters.items():
+        try:
+            ready[name] = start()
+        except contenders.WrongOutput as error:
+            if name.startswith("Wick"):
+                sys.exit(f"{title}, {name}: {error}")
+            print(f"{title}: {name} is left out, as its output is not PyTorch's: {error}", file=sys.stderr)
+        time.sleep(COOLING_SECONDS)
+    samples: dict[str, list[Sample]] = {name: [] for name in ready}
+    for _ in range(rounds):
+        for name, contender in ready.items():
+            samples[name].append(contender.sample(seconds))
+            time.sleep(COOLING_SECONDS)
+    results = {name: middle(taken) for name, taken in samples.items()}
+    times = ", ".join(f"{name} {report.figure(sample.median_ms)}" for name, sample in results.items())
+    print(f"{title}: {times} ms", file=sys.stderr, flush=True)
+    return results
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("runner", type=Path, help="the executor_runner binary")
+    parser.add_argument("models", type=Path, help="where exported models are kept; missing ones are exported")
+    parser.add_argument("--only", default="", metavar="REGEX", help="these models; prints, and leaves the docs alone")
+    parser.add_argument("--threads", type=int, nargs="+", default=[2, 1])
+    parser.add_argument("--rounds", type=int, default=3, help="turns for each contender")
+    parser.add_argument("--seconds", type=float, default=0.4, help="the least length of a turn")
+    args = parser.parse_args()
+
+    export_quietly_and_quickly()
+    torch.set_grad_enabled(False)
+    builds = [build for build in make_models.MODELS if re.search(args.only, build.__name__)]
+    for build in builds:
+        make_models.write_missing(build, args.models, onnx=True)
+
+    results: Results = {threads: {} for threads in args.threads}
+    for number, build in enumerate(builds, 1):
+        torch.manual_seed(0)
+        model = build()[0].eval()
+        for threads in args.threads:
+            gc.collect()
+            contenders.use_threads(threads)
+            title = f"[{number}/{len(builds)}] {build.__name__}, {report.count_of(threads)}"
+            starters = entrants(args.runner, args.models / build.__name__, model, threads)
+            results[threads][build.__name__] = race(title, starters, args.rounds, args.seconds)
+
+    tables = report.tables(results, args.models)
+    print(tables)
+    if not args.only:
+        report.write_docs(Path(__file__).parents[2] / "docs", tables, results)
+
+
+if __name__ == "__main__":
+    main()

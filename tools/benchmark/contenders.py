@@ -1,0 +1,148 @@
+"""The runtimes that are compared. Each is checked against PyTorch's outputs before it is timed."""
+
+from __future__ import annotations
+
+import json
+import re
+import statistics
+import subprocess
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Protocol
+
+import check
+import numpy as np
+import onnxruntime
+import torch
+from executorch.extension.pybindings import portable_lib
+from executorch.kernels import quantized  # noqa: F401 (it registers the operators of quantized files)
+from executorch.runtime import Runtime
+
+MIN_CALLS = 3
+
+
+class WrongOutput(Exception):
+    pass
+
+
+@dataclass
+class Sample:
+    """One turn of a contender."""
+
+    median_ms: float
+    first_result_ms: float | None = None
+    peak_mib: float | None = None
+
+
+class Contender(Protocol):
+    def sample(self, seconds: float) -> Sample: ...
+
+
+class Case:
+    """A folder that make_models.py wrote. Its last call is the one that is timed."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.calls: list[dict[str, Any]] = json.loads((folder / "case.json").read_text())["calls"]
+
+    def inputs(self, call: int) -> list[np.ndarray]:
+        return [np.load(self.folder / name) for name in self.calls[call]["inputs"]]
+
+    def compare(self, call: int, got: Any) -> None:
+        output = self.calls[call]["outputs"][0]
+        want = np.load(self.folder / output["file"])
+        if found := check.difference(np.asarray(got), want, output["rtol"], output["atol"], output.get("l2")):
+            raise WrongOutput(found)
+
+
+class Wick:
+    """executor_runner, in a process of its own, so that its start-up and memory are its own too."""
+
+    def __init__(self, runner: Path, case: Case, threads: int) -> None:
+        self.command = [str(runner.resolve()), f"--cpu_threads={threads}"]
+        self.case = case
+        verdict, detail = check.run_case(self.command, case.folder, timeout=600)
+        if verdict != "passed":
+            raise WrongOutput(detail)
+        self.estimate_ms = self.execute(MIN_CALLS).median_ms
+
+    def execute(self, calls: int) -> Sample:
+        flags = ["--inputs=" + ",".join(self.case.calls[-1]["inputs"]), f"--num_executions={calls + 1}"]
+        command = [*self.command, "--print_output=none", *flags]
+        report = subprocess.run(command, cwd=self.case.folder, capture_output=True, text=True, check=True).stdout
+        figures = {name: float(value) for name, value in re.findall(r"^([\w ]+): +([\d.]+)", report, re.MULTILINE)}
+        return Sample(figures["median"], figures["first result"], figures["peak memory"])
+
+    def sample(self, seconds: float) -> Sample:
+        return self.execute(max(MIN_CALLS, round(1000 * seconds / self.estimate_ms)))
+
+
+class InProcess:
+    """A peer that is called from Python. `load` gives a function from the inputs to the first output."""
+
+    def __init__(self, case: Case, load: Callable[[], Callable[..., Any]], convert: Callable[[Any], Any]) -> None:
+        inputs = [[convert(array) for array in case.inputs(call)] for call in range(len(case.calls))]
+        start = time.perf_counter()
+        run = load()
+        first = run(*inputs[0])
+        self.first_result_ms = 1000 * (time.perf_counter() - start)
+        case.compare(0, first)
+        for call in range(1, len(inputs)):
+            case.compare(call, run(*inputs[call]))
+        self.call = lambda: run(*inputs[-1])
+
+    def sample(self, seconds: float) -> Sample:
+        return Sample(median_ms(self.call, seconds), self.first_result_ms)
+
+
+def median_ms(call: Callable[[], Any], seconds: float) -> float:
+    call()
+    times: list[float] = []
+    end = time.perf_counter() + seconds
+    while len(times) < MIN_CALLS or time.perf_counter() < end:
+        start = time.perf_counter()
+        call()
+        times.append(time.perf_counter() - start)
+    return 1000 * statistics.median(times)
+
+
+def use_threads(threads: int) -> None:
+    """No ExecuTorch method may be alive: each holds on to the pool that it was loaded with."""
+    torch.set_num_threads(threads)
+    portable_lib._unsafe_reset_threadpool(threads)
+
+
+def executorch(case: Case) -> InProcess:
+    def load() -> Callable[..., Any]:
+        method = Runtime.get().load_program(case.folder / "model.pte").load_method("forward")
+        return lambda *inputs: method.execute(inputs)[0]
+
+    return InProcess(case, load, torch.from_numpy)
+
+
+def onnx_runtime(case: Case, threads: int) -> InProcess:
+    def load() -> Callable[..., Any]:
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = threads
+        options.log_severity_level = 3
+        session = onnxruntime.InferenceSession(case.folder.parent / "model.onnx", options)
+        names = [each.name for each in session.get_inputs()]
+        return lambda *inputs: session.run(None, dict(zip(names, inputs, strict=True)))[0]
+
+    return InProcess(case, load, np.asarray)
+
+
+def eager(case: Case, model: torch.nn.Module) -> InProcess:
+    return InProcess(case, lambda: model, torch.from_numpy)
+
+
+class OneRead:
+    """Reads as many bytes as a file has, once: the least that decoding a token can cost."""
+
+    def __init__(self, file: Path) -> None:
+        self.weights = torch.ones(file.stat().st_size // 4)
+
+    def sample(self, seconds: float) -> Sample:
+        return Sample(median_ms(self.weights.sum, seconds))
