@@ -9,6 +9,7 @@ namespace wick {
 
 Instance::Instance(const Program& program, Registry operators, std::span<Backend* const> backends)
     : program_(program), operators_(operators), backends_(backends) {
+  if (program.file().root == nullptr) return;  // Plans that were built in memory need no file.
   int64_t size = 0;
   int users = 0;
   for (Index method = 0; method < program.method_count(); ++method) {
