@@ -65,7 +65,7 @@ Status view_of(const wick_value& value, View& view, Diagnostic& error) {
 
 using namespace wick;
 
-const char* wick_version() { return "0.1.0"; }
+const char* wick_version() { return WICK_VERSION; }
 
 size_t wick_dtype_size(wick_dtype dtype) { return static_cast<size_t>(element_size_of(dtype)); }
 

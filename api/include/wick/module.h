@@ -91,12 +91,18 @@ class Output {
     return count;
   }
 
-  // A row-major copy. Empty if T is not the dtype; for bool, use wick_value_copy.
+  // A row-major copy. Empty if T is not the dtype; for a dtype that has no C++ type, use wick_value_copy.
   template <class T>
   std::vector<T> to_vector() const {
-    std::vector<T> elements(dtype_of<T>() == value_.dtype ? numel() : 0);
-    if (wick_value_copy(&value_, elements.data(), elements.size() * sizeof(T), nullptr) != WICK_OK) elements.clear();
-    return elements;
+    // std::vector<bool> has no data().
+    using Stored = std::conditional_t<std::is_same_v<T, bool>, uint8_t, T>;
+    std::vector<Stored> elements(dtype_of<T>() == value_.dtype ? numel() : 0);
+    if (wick_value_copy(&value_, elements.data(), elements.size() * sizeof(Stored), nullptr) != WICK_OK) return {};
+    if constexpr (std::is_same_v<T, bool>) {
+      return std::vector<bool>(elements.begin(), elements.end());
+    } else {
+      return elements;
+    }
   }
 
  private:
@@ -118,8 +124,10 @@ class Input {
   }
   // Plain numbers, and None.
   Input(bool flag) : kind_(WICK_NUMBER), dtype_(WICK_BOOL) { number_.flag = flag; }
-  Input(int64_t integer) : kind_(WICK_NUMBER), dtype_(WICK_INT64) { number_.integer = integer; }
-  Input(int integer) : Input(int64_t{integer}) {}
+  template <class Integer, std::enable_if_t<std::is_integral_v<Integer>, int> = 0>
+  Input(Integer integer) : kind_(WICK_NUMBER), dtype_(WICK_INT64) {
+    number_.integer = static_cast<int64_t>(integer);
+  }
   Input(double real) : kind_(WICK_NUMBER), dtype_(WICK_FLOAT64) { number_.real = real; }
   Input(std::nullopt_t) : kind_(WICK_NONE) {}
   template <class T>
@@ -128,14 +136,15 @@ class Input {
   // Points into this object. Strides that do not match the sizes give a rank of -1, which a call refuses.
   wick_value raw() const {
     const bool consistent = strides_.empty() || strides_.size() == sizes_.size();
-    return {sizeof(wick_value),
-            kind_,
-            dtype_,
-            consistent ? static_cast<int32_t>(sizes_.size()) : -1,
-            sizes_.data(),
-            strides_.empty() ? nullptr : strides_.data(),
-            kind_ == WICK_NUMBER && data_ == nullptr ? &number_ : data_,
-            0};
+    wick_value value{};
+    value.struct_size = sizeof(value);
+    value.kind = kind_;
+    value.dtype = dtype_;
+    value.rank = consistent ? static_cast<int32_t>(sizes_.size()) : -1;
+    value.sizes = sizes_.data();
+    value.strides = strides_.empty() ? nullptr : strides_.data();
+    value.data = kind_ == WICK_NUMBER && data_ == nullptr ? &number_ : data_;
+    return value;
   }
 
  private:
@@ -156,7 +165,7 @@ class Source {
  public:
   Source(std::string path, uint64_t offset = 0, uint64_t size = 0)
       : path_(std::move(path)), offset_(offset), size_(size) {}
-  Source(const char* path) : Source(std::string(path)) {}
+  Source(const char* path) : Source(std::string(path != nullptr ? path : "")) {}
   static Source buffer(const void* data, size_t size) { return {-1, data, 0, size}; }
   static Source descriptor(int fd, uint64_t offset = 0, uint64_t size = 0) { return {fd, nullptr, offset, size}; }
 

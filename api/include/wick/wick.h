@@ -2,13 +2,16 @@
  *
  * Fallible calls return a wick_status and, if `error` is not NULL, write a message that names the cause into it.
  * Structs that start with `struct_size` grow only at their end: set it to sizeof the struct, and zero the rest for the
- * defaults. There is no global state. A handle may be used from any thread; see wick_method_run for the one limit.
+ * defaults. A library that is older than the header ignores the fields that it does not know. The lists of constants
+ * may grow too. Nothing needs initializing, and any thread may use a handle; see wick_method_run for the one limit.
  */
 #ifndef WICK_WICK_H_
 #define WICK_WICK_H_
 
 #include <stddef.h>
 #include <stdint.h>
+
+#define WICK_VERSION "0.1.0" /* Of this header; wick_version() gives the library's. */
 
 #if defined(__GNUC__)
 #define WICK_API __attribute__((visibility("default")))
@@ -93,12 +96,13 @@ typedef struct wick_value {
   const int64_t* strides; /* `rank` strides, in elements. In an input, NULL means row-major. */
   const void* data;       /* Aligned for the dtype. May be NULL if there are no elements. */
   uint32_t dynamic;       /* Set by Wick in a description: nonzero if `sizes` are only upper bounds. */
+  uint32_t reserved;      /* Zero. */
 } wick_value;
 
 /* Where the bytes of a .pte or .ptd file are: the first of `path`, `data` and `fd` that is set. */
 typedef struct wick_source {
   uint32_t struct_size;
-  int32_t fd;       /* Mapped; the caller may close it after loading. */
+  int32_t fd;       /* Set if above 0. Mapped; the caller may close it after loading. */
   const char* path; /* Mapped. The file must not change while the program lives. */
   const void* data; /* Borrowed: it must outlive the program. Copied only if it is not aligned to 16 bytes. */
   uint64_t offset;  /* Where the file starts within `path` or `fd`, such as an asset within an APK. */
@@ -173,11 +177,13 @@ WICK_API wick_status wick_method_describe_output(const wick_method* method, size
  * Different methods run at once unless they share buffers. A second call on a running method gives WICK_BUSY. */
 WICK_API wick_status wick_method_run(wick_method* method, const wick_value* inputs, size_t input_count,
                                      wick_error* error);
-/* An output of the last call, in place. Its pointers are valid until the method's next call or a change of state. */
+/* An output of the last call, in place, and row-major only if its strides say so. Its pointers are valid until the
+ * method's next call or a change of state, so threads that share a method need a lock around the call and the reads. */
 WICK_API wick_status wick_method_output(const wick_method* method, size_t index, wick_value* output, wick_error* error);
 /* Makes the running call, if there is one, end with WICK_CANCELLED before its next instruction. */
 WICK_API void wick_method_cancel(wick_method* method);
-/* Calls `observer` on the calling thread after each operator and delegate. NULL stops that. */
+/* Calls `observer` on the calling thread after each operator and delegate. NULL stops that. Of the instance's
+ * functions, the observer may call only wick_method_cancel. */
 WICK_API wick_status wick_method_observe(wick_method* method, wick_observer observer, void* user_data,
                                          wick_error* error);
 
