@@ -1,4 +1,10 @@
 load("//tools/bazel:cc.bzl", "wick_library")
+load("//tools/bazel:sealed.bzl", "sealed_shared_library", "sealed_static_library")
+
+exports_files([
+    "include/wick/module.h",
+    "include/wick/wick.h",
+])
 
 wick_library(
     name = "headers",
@@ -30,6 +36,8 @@ wick_library(
         "//runtime/host:saved_state",
         "//runtime/host:thread_pool",
     ],
+    # Nothing inside a shared library refers to its entry points.
+    alwayslink = True,
 )
 
 wick_library(
@@ -39,4 +47,54 @@ wick_library(
         ":implementation",
         "//portable_ops:registry",
     ],
+)
+
+sealed_shared_library(
+    name = "libwick.so",
+    exported_prefix = "wick_",
+    visibility = ["//:__subpackages__"],
+    deps = [":wick"],
+)
+
+sealed_static_library(
+    name = "static",
+    out = "sealed/libwick.a",
+    header = "include/wick/wick.h",
+    visibility = ["//:__subpackages__"],
+    deps = [":wick"],
+)
+
+sh_test(
+    name = "exported_symbols_test",
+    size = "small",
+    srcs = ["exported_symbols_test.sh"],
+    args = [
+        "$(rootpath include/wick/wick.h)",
+        "$(rootpath :libwick.so)",
+        "$(rootpath :static)",
+    ],
+    data = [
+        "include/wick/wick.h",
+        ":libwick.so",
+        ":static",
+    ],
+    tags = ["no-sanitizers"],
+    target_compatible_with = ["@platforms//os:linux"],
+)
+
+cc_test(
+    name = "abi_test",
+    size = "small",
+    srcs = [
+        "abi_test.c",
+        ":libwick.so",
+    ],
+    copts = [
+        "-std=c99",
+        "-pedantic-errors",
+        "-Wextra",
+        "-Wstrict-prototypes",
+    ],
+    tags = ["no-sanitizers"],
+    deps = [":headers"],
 )

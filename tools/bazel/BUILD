@@ -1,5 +1,7 @@
 load(":cc.bzl", "wick_binary")
 
+exports_files(["seal_archive.sh"])
+
 wick_binary(
     name = "write_registry",
     srcs = ["write_registry.cc"],
