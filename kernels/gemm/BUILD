@@ -5,10 +5,12 @@ package(default_visibility = ["//:__subpackages__"])
 wick_library(
     name = "gemm",
     srcs = [
+        "conv1d.cc",
         "gemm.cc",
         "tiles.cc",
     ],
     hdrs = [
+        "conv1d.h",
         "gemm.h",
         "tiles.h",
     ],

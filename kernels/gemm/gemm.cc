@@ -133,6 +133,14 @@ void pack_panels(Matrix b, Index depth, Index columns, float* panels) {
   }
 }
 
+void pack_panels(Workers workers, Matrix b, Index depth, Index columns, float* panels) {
+  const Index width = panel_width();
+  workers.for_ranges(divide_up(columns, width), depth * width, [&](Index begin, Index end, int) {
+    const Index first = begin * width;
+    pack_panels(b.from(0, first), depth, std::min(end * width, columns) - first, panels + first * depth);
+  });
+}
+
 Index gemm_scratch_floats(Index depth, Index columns) {
   return std::min(std::min(depth, kMaxBlockDepth) * round_up(std::min(columns, kBlockFloats), kWidestPanel),
                   kBlockFloats);

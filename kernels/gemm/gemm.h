@@ -41,6 +41,7 @@ struct Epilogue {
 Index panel_width();
 Index packed_floats(Index depth, Index columns);
 void pack_panels(Matrix b, Index depth, Index columns, float* panels);
+void pack_panels(Workers workers, Matrix b, Index depth, Index columns, float* panels);
 
 // Writes a block of B as panels of block.rows rows. The block starts at a panel's first column.
 using PanelWriter = FunctionRef<void(const Block& block, float* panels)>;
