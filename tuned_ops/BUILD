@@ -6,6 +6,7 @@ wick_registry(
     function = "tuned_operators",
     libraries = [
         "//tuned_ops/fft",
+        "//tuned_ops/matrix",
         "//tuned_ops/views",
     ],
     visibility = ["//backends/optimizer:__subpackages__"],
