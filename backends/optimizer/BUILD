@@ -49,6 +49,7 @@ wick_library(
         ":plans",
         "//backends/optimizer/passes/audio",
         "//backends/optimizer/passes/general",
+        "//backends/optimizer/passes/matrix",
         "//tuned_ops:registry",
     ],
 )

@@ -8,6 +8,7 @@
 #include "backends/optimizer/lift.h"
 #include "backends/optimizer/passes/audio/passes.h"
 #include "backends/optimizer/passes/general/passes.h"
+#include "backends/optimizer/passes/matrix/passes.h"
 
 namespace wick {
 
@@ -35,12 +36,15 @@ constexpr Pass kPasses[] = {
     {"fuse_istft", fuse_istft},
 
     // Attention.
+    {"fuse_attention", fuse_attention},
 
     // Norms and the like, before anything takes their parts.
 
     // Regions for XNNPACK.
 
     // Matrix products.
+    {"fuse_linear", fuse_linear},
+    {"fuse_conv1d", fuse_conv1d},
 
     // Elementwise chains, from what is left.
 

@@ -1,0 +1,228 @@
+// Attention in the ways that models spell it, against the graphs as written.
+#include <limits>
+
+#include "backends/optimizer/passes/matrix/test_builder.h"
+
+namespace wick::optimizer {
+namespace {
+
+using enum ScalarType;
+using test::Array;
+using ::testing::AnyOf;
+using ::testing::Contains;
+using ::testing::Each;
+using ::testing::ElementsAre;
+using ::testing::Not;
+using Step = std::function<Operand*(Builder&, Operand*)>;
+
+constexpr float kHidden = -std::numeric_limits<float>::infinity();
+
+Operand* softmax(Builder& b, Operand* x, int64_t dim = -1) {
+  return b.op("aten::_softmax.out", {x, dim, false}, x->sizes);
+}
+
+Operand* where(Builder& b, Operand* condition, Operand* yes, Operand* no, const Sizes& sizes) {
+  return b.op("aten::where.self_out", {condition, yes, no}, sizes);
+}
+
+// What scaled_dot_product_attention decomposes to: a query that sees no key gets zeros.
+Operand* safe_softmax(Builder& b, Operand* x) {
+  Operand* weights = softmax(b, x);
+  Operand* seen = b.unary("aten::logical_not.out", b.op("aten::eq.Scalar_out", {x, double{kHidden}}, x->sizes, kBool));
+  Operand* any = b.op("aten::any.out", {seen, int64_t{-1}, true}, {x->size(0), x->size(1), x->size(2), 1}, kBool);
+  Operand* zeros = b.op("aten::full_like.out", {weights, int64_t{0}, std::nullopt}, x->sizes);
+  return where(b, b.unary("aten::logical_not.out", any), zeros, weights, x->sizes);
+}
+
+// No two sizes are the same, so that a mix-up of axes shows.
+struct Attention {
+  Index batches = 2, heads = 6, key_heads = 6, queries = 11, keys = 13, depth = 8;
+  bool dynamic = false;  // The queries and the keys then have one length.
+  bool interleaves_groups = false;
+  Step weigh = safe_softmax;
+};
+
+Operand* split_heads(Builder& b, Operand* x, Index heads) {
+  return b.permute(b.view(x, {x->size(0), x->size(1), heads, x->size(2) / heads}), {0, 2, 1, 3});
+}
+
+Operand* repeat_heads(Builder& b, Operand* x, const Attention& a) {
+  if (a.key_heads == a.heads) return x;
+  Sizes sizes = x->sizes;
+  const auto group = sizes.insert(sizes.begin() + (a.interleaves_groups ? 1 : 2), 1);
+  x = b.op("aten::unsqueeze_copy.out", {x, int64_t{group - sizes.begin()}}, sizes);
+  *group = a.heads / a.key_heads;
+  return b.view(b.expand(x, sizes), {a.batches, a.heads, a.keys, a.depth});
+}
+
+Operand* matmul(Builder& b, Operand* x, Operand* y) {
+  const auto flat = [&](Operand* t) {
+    return b.view(b.expand(t, t->sizes), {t->size(0) * t->size(1), t->size(2), t->size(3)});
+  };
+  Operand* left = flat(x);
+  return b.view(b.bmm(left, flat(y)), {x->size(0), x->size(1), x->size(2), y->size(3)});
+}
+
+// The operands and the result are [batch, sequence, heads * depth].
+Operand* attend(Builder& b, const Attention& a, Operand* q, Operand* k, Operand* v) {
+  const auto scaled = [&](Operand* x) { return b.op("aten::mul.Scalar_out", {x, 0.6}, x->sizes); };
+  q = scaled(split_heads(b, q, a.heads));
+  k = scaled(b.permute(repeat_heads(b, split_heads(b, k, a.key_heads), a), {0, 1, 3, 2}));
+  v = repeat_heads(b, split_heads(b, v, a.key_heads), a);
+  Operand* mixed = matmul(b, a.weigh(b, matmul(b, q, k)), v);
+  return b.view(b.permute(mixed, {0, 2, 1, 3}), {a.batches, a.queries, a.heads * a.depth});
+}
+
+Built built(const Attention& a) {
+  return Built([&](Builder& b) {
+    Operand* q = b.given({a.batches, a.queries, a.heads * a.depth}, a.dynamic);
+    Operand* k = b.given({a.batches, a.keys, a.key_heads * a.depth}, a.dynamic);
+    Operand* v = b.given(k->sizes, a.dynamic);
+    if (a.dynamic) b.vary(q, 1);
+    return attend(b, a, q, k, v);
+  });
+}
+
+void expect_only_attention(const Attention& a) {
+  Built test = built(a);
+  EXPECT_THAT(test.operators(), ElementsAre("wick::attention"));
+  EXPECT_TRUE(test.agrees());
+}
+
+void expect_left_alone(const Step& weigh) {
+  Built test = built({.weigh = weigh});
+  EXPECT_THAT(test.operators(), Not(Contains("wick::attention")));
+  EXPECT_TRUE(test.agrees());
+}
+
+Step adding(const std::function<Operand*(Builder&)>& mask) {
+  return [mask](Builder& b, Operand* x) { return safe_softmax(b, b.sum(x, mask(b))); };
+}
+
+TEST(Attention, TakesOverPermutationsAndGroupsAtAnySize) {
+  for (const Index batches : {1, 2}) {
+    for (const Index queries : {1, 11}) {
+      for (const Index key_heads : {1, 2, 6}) {
+        SCOPED_TRACE(testing::Message() << batches << " " << queries << " " << key_heads);
+        expect_only_attention({.batches = batches, .key_heads = key_heads, .queries = queries});
+      }
+    }
+  }
+  expect_only_attention({.heads = 1, .key_heads = 1});
+}
+
+TEST(Attention, KeepsTheCopyOfHeadsThatRepeatInAnotherOrder) {
+  Built test = built({.key_heads = 2, .interleaves_groups = true});
+  EXPECT_THAT(test.operators(), Contains("aten::expand_copy.out"));
+  EXPECT_TRUE(test.agrees());
+}
+
+TEST(Attention, AddsAMaskOfAnyShapeThatBroadcasts) {
+  for (const Sizes& sizes : {Sizes{13}, {11, 13}, {11, 1}, {6, 11, 13}, {2, 1, 1, 13}, {2, 6, 11, 13}}) {
+    expect_only_attention({.weigh = adding([&](Builder& b) { return b.given(sizes); })});
+  }
+}
+
+TEST(Attention, ReadsABooleanMaskAsItIs) {
+  // With a single column, about half of the queries see no key.
+  for (const Sizes& sizes : {Sizes{2, 1, 11, 13}, {11, 1}}) {
+    expect_only_attention({.weigh = adding([&](Builder& b) {
+                             return where(b, input(b.graph, kBool, sizes), b.scalar(0), b.scalar(kHidden), sizes);
+                           })});
+  }
+}
+
+TEST(Attention, TakesAScaledAndFilledSoftmax) {
+  for (const float fill : {kHidden, -1e9F}) {
+    for (const Sizes& sizes : {Sizes{11, 13}, {11, 1}}) {
+      Built test = built({.weigh = [&](Builder& b, Operand* x) {
+        x = b.op("aten::div.out", {x, b.scalar(3)}, x->sizes);
+        return softmax(b, where(b, input(b.graph, kBool, sizes), b.scalar(fill), x, x->sizes));
+      }});
+      EXPECT_THAT(test.operators(), Contains("wick::attention"));
+      EXPECT_TRUE(test.agrees());
+    }
+  }
+}
+
+TEST(Attention, TellsACausalMaskFromOneThatAlmostIs) {
+  for (const bool has_hole : {false, true}) {
+    std::vector<float> mask;
+    for (int i = 0; i < 11 * 13; ++i) mask.push_back(i % 13 <= i / 13 + 2 ? 0 : kHidden);
+    if (has_hole) mask[9 * 13 + 4] = kHidden;
+    expect_only_attention({.weigh = adding([&](Builder& b) {
+                             return constant(b.graph, Array::of<float>({11, 13}, mask));
+                           })});
+  }
+}
+
+TEST(Attention, FollowsADynamicLength) {
+  Built test = built({.key_heads = 2, .queries = 40, .keys = 40, .dynamic = true, .weigh = adding([](Builder& b) {
+                                                                                    return b.given({2, 1, 1, 40}, true);
+                                                                                  })});
+  EXPECT_THAT(test.operators(), Each(AnyOf("aten::sym_size.int", std::string(Graph::kView), "wick::attention")));
+  for (const Index length : {40, 1, 3, 17}) {
+    EXPECT_TRUE(test.agrees({random_floats({2, length, 48}, 1), random_floats({2, length, 16}, 2),
+                             random_floats({2, length, 16}, 3), random_floats({2, 1, 1, length}, 4)}))
+        << length;
+  }
+}
+
+TEST(Attention, LeavesWeightsThatAreAlsoAnOutput) {
+  expect_left_alone([](Builder& b, Operand* x) {
+    output(b.graph, x = softmax(b, x));
+    return x;
+  });
+}
+
+TEST(Attention, LeavesASoftmaxOverTheQueries) {
+  expect_left_alone([](Builder& b, Operand* x) { return softmax(b, x, 2); });
+}
+
+TEST(Attention, LeavesCappedScores) {
+  expect_left_alone([](Builder& b, Operand* x) { return softmax(b, b.unary("aten::tanh.out", x)); });
+}
+
+TEST(Attention, LeavesAFillThatKeepsSomeWeight) {
+  expect_left_alone([](Builder& b, Operand* x) {
+    return softmax(b, where(b, input(b.graph, kBool, {11, 13}), b.scalar(-2), x, x->sizes));
+  });
+}
+
+TEST(Attention, LeavesAMaskThatIsScaledWithTheScores) {
+  expect_left_alone([](Builder& b, Operand* x) {
+    return softmax(b, b.op("aten::mul.Scalar_out", {b.sum(x, b.given({11, 13})), 2.0}, x->sizes));
+  });
+}
+
+TEST(Attention, ReadsACacheThatIsUpdatedInPlace) {
+  const Attention a{.batches = 1, .key_heads = 2, .queries = 1};
+  Built test([&](Builder& b) {
+    Operand* cache = state(b.graph, kFloat32, {1, a.keys, 16});
+    const std::vector<Operand*> indices = {nullptr, input(b.graph, kInt64, {1})};
+    Operand* changed = b.op("aten::index_put.out", {cache, indices, b.given({1, 1, 16}), false}, cache->sizes);
+    Operand* mixed = attend(b, a, b.given({1, 1, 48}), changed, changed);
+    add(b.graph, "aten::copy_", {cache, changed, false});
+    return mixed;
+  });
+  EXPECT_THAT(test.operators(), ElementsAre("aten::index_put_", "wick::attention"));
+  for (const int64_t at : {0, 1, 12}) EXPECT_TRUE(test.agrees({Array::of<int64_t>({1}, {at})})) << at;
+}
+
+TEST(Attention, TheLlamaOperatorAgreesWithItsPlainLoop) {
+  for (const Index queries : {1, 9}) {
+    for (const bool causal : {false, true}) {
+      Built test([&](Builder& b) {
+        Operand* q = b.given({2, queries, 6, 8});
+        Operand* k = b.given({2, 20, 2, 8});
+        Operand* v = b.given(k->sizes);
+        Operand* mask = causal ? nullptr : b.given({queries, 20});
+        return b.op("llama::custom_sdpa.out", {q, k, v, int64_t{5}, mask, 0.0, causal, std::nullopt}, q->sizes);
+      });
+      EXPECT_TRUE(test.agrees()) << queries << " " << causal;
+    }
+  }
+}
+
+}  // namespace
+}  // namespace wick::optimizer
