@@ -1,4 +1,4 @@
-load("//tools/bazel:cc.bzl", "wick_library")
+load("//tools/bazel:cc.bzl", "wick_library", "wick_test")
 
 package(default_visibility = [":__subpackages__"])
 
@@ -69,4 +69,13 @@ wick_library(
         "//runtime/host:thread_pool",
         "//test/support:call",
     ],
+)
+
+wick_test(
+    name = "optimizer_test",
+    srcs = [
+        "general_passes_test.cc",
+        "random_graph_test.cc",
+    ],
+    deps = [":differential"],
 )
