@@ -214,6 +214,15 @@ TEST_P(Linalg, TheExponentialOfAGeneratorIsARotation) {
   }
 }
 
+// PyTorch gives -20896 and -1.3e30.
+TEST(MatrixExp, OfTheIdentityIsEInSixteenBitsToo) {
+  for (const ScalarType dtype : {ScalarType::kFloat16, ScalarType::kBFloat16}) {
+    const Array out(dtype, {2, 2});
+    ASSERT_TRUE(call("aten::linalg_matrix_exp.out", {Array::of<float>({2, 2}, {1, 0, 0, 1}).as(dtype), out}));
+    EXPECT_THAT(out.values<float>(), ElementsAre(2.71875, 0, 0, 2.71875));
+  }
+}
+
 TEST(Lapack, SignsPivotsAndStatusesAreKept) {
   const Array a = Array::of<float>({2, 2}, {3, 1, 4, -2});
   const Array matrix(kFloat32, {2, 2});

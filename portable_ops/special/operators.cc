@@ -1,5 +1,6 @@
 // The special functions as operators.
 #include "portable_ops/elementwise/operands.h"
+#include "portable_ops/special/constants.h"
 #include "portable_ops/special/functions.h"
 
 namespace wick::ops::special {
@@ -21,9 +22,17 @@ double bessel(double x) {
   return std::exp(std::abs(x)) * scaled_bessel_i(kOrder, x);
 }
 
+// By reflection. PyTorch rounds the angle to T, which makes the poles finite and shows well before them.
+constexpr auto kTrigamma = []<class T>(T x) {
+  if (!(x < T{0.5})) return static_cast<T>(hurwitz_zeta(2, x));
+  const double sine = std::sin(static_cast<T>(kPi) * x);
+  return static_cast<T>(kPi * kPi / (sine * sine) - hurwitz_zeta(2, 1.0 - x));
+};
+
 Status polygamma(Context& ctx, int64_t n, const Tensor& self, Tensor& out) {
   WICK_CHECK(ctx, n >= 0, "n must not be negative, but is {}", n);
   if (n == 0) return kUnary<digamma>(ctx, self, out);
+  if (n == 1) return float_unary<kFloats, kTrigamma>(ctx, self, out);
   const double s = static_cast<double>(n) + 1;
   const double factor = n % 2 == 0 ? -std::tgamma(s) : std::tgamma(s);
   const auto formula = [&]<class T>(T x) { return static_cast<T>(factor * hurwitz_zeta(s, x)); };

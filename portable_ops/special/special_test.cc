@@ -88,5 +88,11 @@ TEST(Operators, TakeIntegersAndGivePyTorchsPoles) {
   EXPECT_THAT(out.values<float>(), ElementsAre(IsNan(), -kInfinity, kInfinity));
 }
 
+TEST(Special, TrigammaKeepsPyTorchsFinitePoles) {
+  const test::Array out(ScalarType::kFloat32, {3});
+  ASSERT_TRUE(test::call("aten::polygamma.out", {1, test::Array::of<float>({3}, {-0.5, -2, 1}), out}));
+  EXPECT_THAT(out.values<float>(), ElementsAre(FloatEq(8.9348022F), FloatEq(3.2284242e14F), FloatEq(1.6449341F)));
+}
+
 }  // namespace
 }  // namespace wick::ops::special

@@ -17,6 +17,9 @@ from typing import Any
 
 import numpy as np
 
+# PyTorch's own results are wrong for these; docs/testing.md has the proof.
+WRONG_CASES = re.compile(r"/matrix_exp/(bf16|f16)[a-z]?$")
+
 
 def widen(array: np.ndarray) -> np.ndarray:
     if array.dtype.kind == "V":  # bfloat16
@@ -104,7 +107,9 @@ def find_cases(sources: list[Path], scratch: Path, pattern: str) -> dict[str, Pa
                 pack.extractall(root, wanted)
         for file in sorted(root.rglob("case.json")):
             name = f"{source.stem}/{file.parent.relative_to(root)}"
-            if re.search(pattern, name):
+            if re.search(pattern, name) and WRONG_CASES.search(name):
+                print(f"skipped\t{name}\tPyTorch's result is wrong")
+            elif re.search(pattern, name):
                 cases[name] = file.parent
     return cases
 

@@ -57,12 +57,11 @@ def race(title: str, starters: dict[str, Callable[[], Contender]], rounds: int, 
     """Contenders take turns, so that a change in the machine's speed falls on all alike."""
     ready: dict[str, Contender] = {}
     for name, start in starters.items():
-        try:
-            ready[name] = start()
-        except contenders.WrongOutput as error:
+        ready[name] = start()
+        if difference := ready[name].difference:
+            print(f"{title}: {name} differs from PyTorch: {difference}", file=sys.stderr)
             if name.startswith("Wick"):
-                sys.exit(f"{title}, {name}: {error}")
-            print(f"{title}: {name} is left out, as its output is not PyTorch's: {error}", file=sys.stderr)
+                sys.exit(1)
         time.sleep(COOLING_SECONDS)
     samples: dict[str, list[Sample]] = {name: [] for name in ready}
     for _ in range(rounds):

@@ -23,10 +23,6 @@ from executorch.runtime import Runtime
 MIN_CALLS = 3
 
 
-class WrongOutput(Exception):
-    pass
-
-
 @dataclass
 class Sample:
     """One turn of a contender."""
@@ -37,6 +33,8 @@ class Sample:
 
 
 class Contender(Protocol):
+    difference: str | None  # From PyTorch's outputs, if that is over the case's tolerance.
+
     def sample(self, seconds: float) -> Sample: ...
 
 
@@ -50,11 +48,10 @@ class Case:
     def inputs(self, call: int) -> list[np.ndarray]:
         return [np.load(self.folder / name) for name in self.calls[call]["inputs"]]
 
-    def compare(self, call: int, got: Any) -> None:
+    def difference(self, call: int, got: Any) -> str | None:
         output = self.calls[call]["outputs"][0]
         want = np.load(self.folder / output["file"])
-        if found := check.difference(np.asarray(got), want, output["rtol"], output["atol"], output.get("l2")):
-            raise WrongOutput(found)
+        return check.difference(np.asarray(got), want, output["rtol"], output["atol"], output.get("l2"))
 
 
 class Wick:
@@ -64,8 +61,7 @@ class Wick:
         self.command = [str(runner.resolve()), f"--cpu_threads={threads}"]
         self.case = case
         verdict, detail = check.run_case(self.command, case.folder, timeout=600)
-        if verdict != "passed":
-            raise WrongOutput(detail)
+        self.difference = None if verdict == "passed" else f"{verdict}: {detail}"
         self.estimate_ms = self.execute(MIN_CALLS).median_ms
 
     def execute(self, calls: int) -> Sample:
@@ -88,9 +84,9 @@ class InProcess:
         run = load()
         first = run(*inputs[0])
         self.first_result_ms = 1000 * (time.perf_counter() - start)
-        case.compare(0, first)
+        self.difference = case.difference(0, first)
         for call in range(1, len(inputs)):
-            case.compare(call, run(*inputs[call]))
+            self.difference = case.difference(call, run(*inputs[call])) or self.difference
         self.call = lambda: run(*inputs[-1])
 
     def sample(self, seconds: float) -> Sample:
@@ -142,6 +138,7 @@ class OneRead:
     """Reads as many bytes as a file has, once: the least that decoding a token can cost."""
 
     def __init__(self, file: Path) -> None:
+        self.difference: str | None = None
         self.weights = torch.ones(file.stat().st_size // 4)
 
     def sample(self, seconds: float) -> Sample:
