@@ -108,6 +108,20 @@ def minilm() -> Model:
     return model, (torch.randint(1000, 20000, (1, 128)), (torch.arange(128) < 100).long()[None])
 
 
+def t5_encoder() -> Model:
+    """Attention with a learned bias for each head and distance, and no scaling."""
+    encoder = pretrained("google-t5/t5-small").encoder
+    model = Apply(lambda m, ids, mask: m.inner(input_ids=ids, attention_mask=mask).last_hidden_state, encoder)
+    return model, (torch.randint(1000, 20000, (1, 128)), (torch.arange(128) < 100).long()[None])
+
+
+def vit_small() -> Model:
+    """With random weights. One linear layer gives the queries, the keys and the values."""
+    import timm
+
+    return timm.create_model("vit_small_patch16_224"), (torch.randn(1, 3, 224, 224),)
+
+
 def whisper_encoder() -> Model:
     """Thirty seconds of waveform in, encoder states out."""
 
@@ -163,6 +177,8 @@ MODELS = [
     mobilenet_v2,
     resnet18,
     minilm,
+    t5_encoder,
+    vit_small,
     whisper_encoder,
     wav2vec2,
     smollm2_decode,
