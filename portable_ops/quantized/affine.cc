@@ -43,8 +43,8 @@ Status read_single(Context& ctx, const char* role, const Tensor& tensor, T& valu
 struct Parameters {
   // The given elements are taken in memory order, so tensors of several dimensions must be row-major.
   Status reshape(Context& ctx, const Tensor& given_scales, const Tensor* given_zero_points, Shape shape) {
-    static constexpr int8_t kZero = 0;
-    zero_points = View(ScalarType::kInt8, &kZero, {});
+    static constexpr int64_t kZero = 0;
+    zero_points = View(ScalarType::kInt64, &kZero, {});
     WICK_TRY(reshape_one(ctx, "the scales", given_scales, shape, scales));
     if (given_zero_points != nullptr)
       WICK_TRY(reshape_one(ctx, "the zero points", *given_zero_points, shape, zero_points));

@@ -62,9 +62,9 @@ void cast_each(Lane to, Lane from, Index count) {
   }
 }
 
-// Python numbers come in these three, whatever the build's mask says.
-constexpr DtypeSet kReadable = kBuiltDtypes | ScalarType::kBool | ScalarType::kInt64 | ScalarType::kFloat64;
-constexpr DtypeSet kWritable = kBuiltDtypes | ScalarType::kBool | ScalarType::kInt64 | ScalarType::kFloat32;
+// Python numbers and the operators' own variables come in these four, whatever the build's mask says.
+constexpr DtypeSet kConvertible =
+    kBuiltDtypes | ScalarType::kBool | ScalarType::kInt64 | ScalarType::kFloat32 | ScalarType::kFloat64;
 
 // What `choose` gives for the stored and the compute type of `dtype`; null if that is not in kAmong.
 template <DtypeSet kAmong, class Choose>
@@ -102,7 +102,7 @@ Converter choose_for(ScalarType dtype, Choose choose) {
 }
 
 Converter widener(ScalarType from) {
-  return choose_for<kReadable>(
+  return choose_for<kConvertible>(
       from, []<class Stored, class Wide>() -> Converter { return cast_each<Wide, Stored, widen<Wide, Stored>>; });
 }
 
@@ -110,8 +110,8 @@ template <class Wide>
 Converter narrower_from(ScalarType to) {
   // The rare dtypes are only reached from float, which is how PyTorch rounds to them too.
   constexpr DtypeSet kRare = kFloat8s | ScalarType::kFloat16 | ScalarType::kBFloat16;
-  return choose_for < std::same_as<Wide, float> ? kWritable
-                                                : kWritable - kRare > (to, []<class Stored, class>() -> Converter {
+  return choose_for < std::same_as<Wide, float> ? kConvertible
+                                                : kConvertible - kRare > (to, []<class Stored, class>() -> Converter {
                                                     return cast_each<Stored, Wide, narrow<Stored, Wide>>;
                                                   });
 }
