@@ -24,6 +24,12 @@ alias(
     actual = "//portable_ops",
 )
 
+# wick/firmware.h, for microcontrollers. Every wick_firmware has it.
+alias(
+    name = "firmware",
+    actual = "//api/firmware",
+)
+
 # wick/operator.h. Every wick_operator_library has it.
 alias(
     name = "custom_operator",

@@ -46,7 +46,12 @@ class Method final : private ValueTable {
   Status load(const Plan& plan, const Instance& instance, Memory memory, int workers, Diagnostic& error);
 
   // Checks all inputs, copies them and runs. They may have any strides, but must not lie in the method's memory.
-  Status run(std::span<const Value> inputs, const RunOptions& options, Diagnostic& error);
+  Status run(std::span<const Value> inputs, const RunOptions& options, Diagnostic& error) {
+    return run(
+        inputs.size(), [inputs](size_t position) { return inputs[position]; }, options, error);
+  }
+  // For a caller that has room for only one View. Each input is used before the next is asked for.
+  Status run(size_t input_count, FunctionRef<Value(size_t)> input, const RunOptions& options, Diagnostic& error);
 
   // Puts the state back as it was at load, except for shared buffers, which are the instance's.
   void reset();
@@ -67,7 +72,7 @@ class Method final : private ValueTable {
   Status load_delegates(Diagnostic& error);
   std::string_view name_of(const Instruction& instruction) const;
 
-  Status set_inputs(std::span<const Value> inputs, Workers workers, Diagnostic& error);
+  Status set_inputs(size_t count, FunctionRef<Value(size_t)> input, Workers workers, Diagnostic& error);
   Status execute(const RunOptions& options, Diagnostic& error);
   Status call(Index at, const Instruction& instruction, const RunOptions& options, Diagnostic& error);
 

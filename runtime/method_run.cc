@@ -53,29 +53,30 @@ void copy_elements(const Tensor& to, const Tensor& from, Workers workers) {
       .run(workers, 1, [size](const Run& run) { copy_run(run, size); });
 }
 
-Status Method::run(std::span<const Value> inputs, const RunOptions& options, Diagnostic& error) {
+Status Method::run(size_t input_count, FunctionRef<Value(size_t)> input, const RunOptions& options, Diagnostic& error) {
   if (values_disturbed_) build_values(false);
-  WICK_TRY(set_inputs(inputs, options.workers, error));
+  WICK_TRY(set_inputs(input_count, input, options.workers, error));
   const Status status = execute(options, error);
   values_disturbed_ |= status != Status::kOk;
   return status;
 }
 
-Status Method::set_inputs(std::span<const Value> inputs, Workers workers, Diagnostic& error) {
+Status Method::set_inputs(size_t count, FunctionRef<Value(size_t)> input, Workers workers, Diagnostic& error) {
   const Plan::Outline& outline = plan_->outline();
-  WICK_REQUIRE(error, inputs.size() == outline.inputs.size(), kInvalidInput, "{} takes {} inputs, but got {}",
-               outline.name, outline.inputs.size(), inputs.size());
-  for (size_t i = 0; i < inputs.size(); ++i) {
-    if (const Status status = check_input(values_[outline.inputs[i]], inputs[i], error); status != Status::kOk) {
+  WICK_REQUIRE(error, count == outline.inputs.size(), kInvalidInput, "{} takes {} inputs, but got {}", outline.name,
+               outline.inputs.size(), count);
+  for (size_t i = 0; i < count; ++i) {
+    if (const Status status = check_input(values_[outline.inputs[i]], input(i), error); status != Status::kOk) {
       WICK_SAY(error.prefix("{}: input {}: ", outline.name, i));
       return status;
     }
   }
-  for (size_t i = 0; i < inputs.size(); ++i) {
-    if (!inputs[i].is_tensor()) continue;
+  for (size_t i = 0; i < count; ++i) {
+    const Value given = input(i);
+    if (!given.is_tensor()) continue;
     Tensor& slot = values_[outline.inputs[i]].tensor();
-    WICK_TRY(slot.resize(inputs[i].tensor().sizes(), error));
-    copy_elements(slot, inputs[i].tensor(), workers);
+    WICK_TRY(slot.resize(given.tensor().sizes(), error));
+    copy_elements(slot, given.tensor(), workers);
   }
   return Status::kOk;
 }

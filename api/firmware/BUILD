@@ -1,0 +1,23 @@
+load("//tools/bazel:cc.bzl", "wick_library")
+
+wick_library(
+    name = "header",
+    hdrs = ["wick/firmware.h"],
+    strip_include_prefix = ".",
+    deps = ["//api:headers"],
+)
+
+# Without a table of operators, which a wick_registry supplies.
+wick_library(
+    name = "firmware",
+    srcs = [
+        "firmware.cc",
+        "model.cc",
+    ],
+    hdrs = ["model.h"],
+    visibility = ["//:__subpackages__"],
+    deps = [
+        ":header",
+        "//runtime",
+    ],
+)
