@@ -2,6 +2,7 @@
 
 load("@bazel_tools//tools/build_defs/repo:utils.bzl", "maybe")
 load("//third_party:pinned_source.bzl", "pinned_source")
+load("//tools/firmware:toolchain.bzl", "installed_arm_gcc")
 
 # buildifier: disable=unnamed-macro
 def wick_dependencies():
@@ -73,6 +74,10 @@ def wick_dependencies():
         debian_sha256 = "b147e1d69afb30b36616a9c7cf6c661b48e01d79581f36927eb39e04ffc572ff",
         github = "bazelbuild/rules_cc",
     )
+
+    # Looked for only when firmware is built.
+    maybe(installed_arm_gcc, name = "wick_arm_gcc")
+    native.register_toolchains(str(Label("//tools/firmware/cpus:all")))
 
 # buildifier: disable=unnamed-macro
 def wick_test_dependencies():

@@ -1,5 +1,6 @@
-"""The rules for those who use Wick: operators of their own, and the choice of which operators an app links."""
+"""The rules for those who use Wick: operators of their own, the choice of which operators an app links, and firmware."""
 
+load("//tools/firmware:image.bzl", "firmware_image")
 load(":operators.bzl", _library = "wick_operator_library", _registry = "wick_registry")
 
 _INTERFACE = Label("//:custom_operator")
@@ -32,4 +33,45 @@ def wick_registry(name, libraries = [Label("//:operators")], models = [], operat
         # The library is only the table. This way it may stand anywhere among an app's deps.
         alwayslink = True,
         **kwargs
+    )
+
+def wick_firmware(
+        name,
+        cpu = "cortex-m4",
+        models = [],
+        operators = [],
+        dtypes = [],
+        messages = True,
+        libraries = [Label("//:operators")],
+        deps = [],
+        tags = [],
+        visibility = None,
+        **kwargs):
+    """An ELF image that may include wick/firmware.h. It is tagged manual, since it needs arm-none-eabi-gcc.
+
+    Args:
+      name: of the image, such as "app.elf".
+      cpu: "cortex-m4" or "cortex-m7", with a floating-point unit.
+      models: .pte files whose operators are linked.
+      operators: more names, such as "aten::add.out". With neither these nor models, all are linked.
+      dtypes: those that operators are compiled for, such as "float32"; by default all. Others are refused at load.
+      messages: False leaves out the words of errors, and keeps the checks.
+      libraries: as for wick_registry.
+      deps: as for cc_binary. The startup code and the linker script are yours to bring.
+      tags: of the image.
+      visibility: of the image.
+      **kwargs: as for cc_binary.
+    """
+    common = {"tags": tags + ["manual"], "testonly": kwargs.pop("testonly", False)}
+    wick_registry(name = name + "_operators", libraries = libraries, models = models, operators = operators, **common)
+    kwargs["linkopts"] = kwargs.get("linkopts", []) + ["-lstdc++", "-lm"]
+    native.cc_binary(name = name + "_binary", deps = deps + [name + "_operators", Label("//:firmware")], **(kwargs | common))
+    firmware_image(
+        name = name,
+        binary = name + "_binary",
+        cpu = cpu,
+        dtypes = dtypes,
+        messages = messages,
+        visibility = visibility,
+        **common
     )

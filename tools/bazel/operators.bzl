@@ -69,6 +69,7 @@ def wick_registry(name, libraries, models = [], operators = [], function = "link
         libraries = libraries,
         models = models,
         operators = operators,
+        tags = kwargs.get("tags", []),
         testonly = kwargs.get("testonly", False),
     )
     wick_operator_library(name = name, srcs = [name + ".cc"], deps = libraries, **kwargs)

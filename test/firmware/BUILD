@@ -1,0 +1,45 @@
+load("//tools/bazel:defs.bzl", "wick_firmware")
+
+BOARD = ["//examples/firmware/board"]
+
+# The images that .ci/firmware_size measures. Naming only some libraries saves compiling the rest.
+LIBRARIES = [
+    "//portable_ops/elementwise",
+    "//portable_ops/fft",
+    "//portable_ops/matrix",
+    "//portable_ops/nn",
+    "//portable_ops/shape",
+]
+
+TEN_OPERATORS = [
+    "aten::_fft_r2c.out",
+    "aten::_softmax.out",
+    "aten::add.out",
+    "aten::addmm.out",
+    "aten::cat.out",
+    "aten::convolution.out",
+    "aten::max_pool2d_with_indices.out",
+    "aten::mul.out",
+    "aten::permute_copy.out",
+    "aten::relu.out",
+]
+
+[wick_firmware(
+    name = name + ".elf",
+    srcs = [source],
+    dtypes = ["float32"],
+    libraries = LIBRARIES if operators else [],
+    messages = name == "core_with_messages",
+    operators = operators,
+    deps = BOARD,
+) for name, source, operators in [
+    ("empty", "empty.c", []),
+    ("core", "load_and_run.c", []),
+    ("core_with_messages", "load_and_run.c", []),
+    (
+        "add",
+        "load_and_run.c",
+        ["aten::add.out"],
+    ),
+    ("ten_operators", "load_and_run.c", TEN_OPERATORS),
+]]
