@@ -53,6 +53,7 @@ wick_library(
         ":graph",
         "//kernels:base",
         "//runtime:operator",
+        "//runtime/host:out_of_memory",
         "//runtime/host:thread_pool",
         "@XNNPACK",
     ],

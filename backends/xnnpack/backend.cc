@@ -2,6 +2,7 @@
 
 #include "backends/xnnpack/payload.h"
 #include "backends/xnnpack/runner.h"
+#include "runtime/host/out_of_memory.h"
 
 namespace wick::xnnpack {
 
@@ -16,9 +17,11 @@ Status XnnpackBackend::count_inputs(const DelegateSpec& spec, Index& count, Diag
 }
 
 Status XnnpackBackend::load(const DelegateSpec& spec, const void* method, Delegate*& delegate, Diagnostic& error) {
-  Graph graph;
-  WICK_TRY(read_payload(spec, graph, error));
-  return load(std::move(graph), method, delegate, error);
+  return catch_out_of_memory(error, [&] {
+    Graph graph;
+    WICK_TRY(read_payload(spec, graph, error));
+    return load(std::move(graph), method, delegate, error);
+  });
 }
 
 Status XnnpackBackend::load(Graph graph, const void* method, Delegate*& delegate, Diagnostic& error) {
@@ -34,9 +37,9 @@ Status XnnpackBackend::load(Graph graph, const void* method, Delegate*& delegate
 Status XnnpackBackend::find_workspace(const void* method, std::shared_ptr<Workspace>& workspace, Diagnostic& error) {
   workspace = workspaces_[method].lock();
   if (workspace != nullptr) return Status::kOk;
+  workspaces_[method] = workspace = std::make_shared<Workspace>();
   xnn_workspace_t created = nullptr;
   WICK_TRY(check(xnn_create_workspace(&created), "make a workspace", error));
-  workspaces_[method] = workspace = std::make_shared<Workspace>();
   workspace->handle.reset(created);
   return Status::kOk;
 }

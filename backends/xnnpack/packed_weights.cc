@@ -4,6 +4,8 @@
 #include <cstring>
 #include <string_view>
 
+#include "runtime/host/out_of_memory.h"
+
 namespace wick::xnnpack {
 namespace {
 
@@ -44,7 +46,11 @@ WeightsCache::WeightsCache(PackedWeights& shared)
 void* WeightsCache::reserve(size_t size) {
   std::byte* bytes = nullptr;
   Diagnostic ignored;  // XNNPACK reports the failure.
-  return reserved_.allocate(static_cast<Index>(size), bytes, ignored) == Status::kOk ? bytes : nullptr;
+  const Status status = catch_out_of_memory(ignored, [&] {
+    packed_.emplace_back();
+    return packed_.back().allocate(static_cast<Index>(size), bytes, ignored);
+  });
+  return status == Status::kOk ? bytes : nullptr;
 }
 
 size_t WeightsCache::insert(const void* filter) {
@@ -52,7 +58,12 @@ size_t WeightsCache::insert(const void* filter) {
     filters_.front().discard();
     filters_.pop_front();
   }
-  packed_.push_back(shared_.share(std::exchange(reserved_, {})));
+  // XNNPACK takes no failure here. Without the memory to share them, the weights stay this runtime's own.
+  Diagnostic ignored;
+  static_cast<void>(catch_out_of_memory(ignored, [&] {
+    packed_.back() = shared_.share(packed_.back());
+    return Status::kOk;
+  }));
   return reinterpret_cast<size_t>(packed_.back().data());
 }
 

@@ -44,7 +44,6 @@ class WeightsCache {
   xnn_weights_cache_provider provider_;
   PackedWeights& shared_;
   std::deque<Blob> filters_;
-  Blob reserved_;
   std::vector<Blob> packed_;
 };
 

@@ -14,6 +14,12 @@ wick_library(
 )
 
 wick_library(
+    name = "out_of_memory",
+    hdrs = ["out_of_memory.h"],
+    deps = ["//runtime:operator"],
+)
+
+wick_library(
     name = "mapped_file",
     srcs = ["mapped_file.cc"],
     hdrs = ["mapped_file.h"],

@@ -83,11 +83,14 @@ void Mapping::swap(Mapping& other) {
 }
 
 Status Mapping::of_path(const char* path, uint64_t offset, uint64_t size, Mapping& mapping, Diagnostic& error) {
-  const int fd = open(path, O_RDONLY | O_CLOEXEC);
-  WICK_REQUIRE(error, fd >= 0, kIoError, "cannot open: {}", std::strerror(errno));
-  const Status status = of_descriptor(fd, offset, size, mapping, error);
-  close(fd);
-  return status;
+  const struct OpenFile {
+    ~OpenFile() {
+      if (fd >= 0) close(fd);
+    }
+    int fd;
+  } file{open(path, O_RDONLY | O_CLOEXEC)};
+  WICK_REQUIRE(error, file.fd >= 0, kIoError, "cannot open: {}", std::strerror(errno));
+  return of_descriptor(file.fd, offset, size, mapping, error);
 }
 
 Status Mapping::of_descriptor(int fd, uint64_t offset, uint64_t size, Mapping& mapping, Diagnostic& error) {
@@ -103,14 +106,15 @@ Status Mapping::of_descriptor(int fd, uint64_t offset, uint64_t size, Mapping& m
   const size_t lead = offset % page_size();
   const size_t length = lead + static_cast<size_t>(size);
   void* const pages = mmap(nullptr, length, PROT_READ, MAP_PRIVATE, fd, static_cast<off_t>(offset - lead));
-  WICK_REQUIRE(error, pages != MAP_FAILED, kIoError, "cannot map: {}",
-               std::strerror(errno));  // NOLINT(performance-no-int-to-ptr)
+  const bool mapped = pages != MAP_FAILED;  // NOLINT(performance-no-int-to-ptr)
+  WICK_REQUIRE(error, mapped || errno != ENOMEM, kOutOfMemory, "there is no room to map {} bytes", length);
+  WICK_REQUIRE(error, mapped, kIoError, "cannot map: {}", std::strerror(errno));
 
   mapping = {};
   mapping.pages_ = {static_cast<std::byte*>(pages), length};
   mapping.bytes_ = mapping.pages_.subspan(lead);
-  mapping.of_file_ = true;
   MappedFiles::all().add(mapping.pages_);
+  mapping.of_file_ = true;
   return Status::kOk;
 }
 

@@ -1,10 +1,13 @@
 #include "runtime/host/thread_pool.h"
 
 #include <cpuinfo.h>
+#include <pthread.h>
 
 #include <algorithm>
+#include <mutex>
 #include <set>
 #include <thread>
+#include <vector>
 
 #ifdef __linux__
 #include <sched.h>
@@ -41,6 +44,23 @@ bool is_efficiency_core(const cpuinfo_core& core) {
   }
 }
 
+// pthreadpool waits for ever for a thread that the system has refused to start, so try them first.
+pthreadpool_t start_pool(int threads) {
+  if (threads <= 1) return nullptr;
+  const auto wait = [](void* gate) -> void* {
+    const std::lock_guard lock(*static_cast<std::mutex*>(gate));
+    return nullptr;
+  };
+  std::vector<pthread_t> trials(threads - 1);
+  std::mutex gate;
+  size_t started = 0;
+  gate.lock();
+  while (started < trials.size() && pthread_create(&trials[started], nullptr, wait, &gate) == 0) ++started;
+  gate.unlock();
+  for (size_t i = 0; i < started; ++i) pthread_join(trials[i], nullptr);
+  return started == trials.size() ? pthreadpool_create(static_cast<size_t>(threads)) : nullptr;
+}
+
 }  // namespace
 
 int performance_core_count() {
@@ -55,8 +75,7 @@ int performance_core_count() {
 }
 
 HostThreadPool::HostThreadPool(int threads)
-    : pool_(threads > 1 ? pthreadpool_create(static_cast<size_t>(threads)) : nullptr),
-      size_(static_cast<int>(pthreadpool_get_threads_count(pool_))) {}
+    : pool_(start_pool(threads)), size_(static_cast<int>(pthreadpool_get_threads_count(pool_))) {}
 
 HostThreadPool::~HostThreadPool() { pthreadpool_destroy(pool_); }
 

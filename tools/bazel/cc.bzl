@@ -13,9 +13,14 @@ COPTS = [
     "-fvisibility-inlines-hidden",
 ]
 
+# These use the standard containers, and must unwind for a failed allocation to become an error that leaks nothing.
+def _is_host_layer(package):
+    return package in ("api", "runtime/host") or package.startswith(("backends/optimizer", "backends/xnnpack"))
+
 def wick_library(name, copts = [], **kwargs):
-    """A library without exceptions or RTTI, as everything that an app or firmware links must be."""
-    native.cc_library(name = name, copts = COPTS + ["-fno-exceptions", "-fno-rtti"] + copts, **kwargs)
+    """A library without RTTI. Outside the host layers it has no exceptions either, so that firmware can link it."""
+    exceptions = "-fexceptions" if _is_host_layer(native.package_name()) else "-fno-exceptions"
+    native.cc_library(name = name, copts = COPTS + [exceptions, "-fno-rtti"] + copts, **kwargs)
 
 def wick_binary(name, copts = [], **kwargs):
     native.cc_binary(name = name, copts = COPTS + ["-fno-rtti"] + copts, **kwargs)
