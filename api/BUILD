@@ -18,12 +18,20 @@ wick_library(
     name = "implementation",
     srcs = [
         "boundary.h",
-        "handles.h",
         "instance.cc",
+        "limits.cc",
+        "limits.h",
         "method.cc",
+        "observer.cc",
         "program.cc",
         "state.cc",
         "values.cc",
+    ],
+    # For Wick's own tools, which look behind the handles.
+    hdrs = [
+        "description.h",
+        "handles.h",
+        "observer.h",
     ],
     visibility = ["//:__subpackages__"],
     deps = [
@@ -33,6 +41,7 @@ wick_library(
         "//runtime",
         "//runtime/host:dataflow",
         "//runtime/host:mapped_file",
+        "//runtime/host:out_of_memory",
         "//runtime/host:saved_state",
         "//runtime/host:thread_pool",
     ],

@@ -88,10 +88,13 @@ static void check_layouts(void) {
   EXPECT(offsetof(wick_options, reference) == 8);
   EXPECT(offsetof(wick_options, instruction_limit) == 16);
   EXPECT(offsetof(wick_options, memory_limit) == 24);
+  EXPECT(offsetof(wick_options, rank_limit) == 32);
 
   EXPECT(offsetof(wick_event, instruction) == 4);
   EXPECT(offsetof(wick_event, name) == 8);
   EXPECT(offsetof(wick_event, nanoseconds) == 16);
+  EXPECT(offsetof(wick_event, outputs) == 24);
+  EXPECT(offsetof(wick_event, output_count) == 24 + pointer);
 }
 
 int main(void) {

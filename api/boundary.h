@@ -1,10 +1,11 @@
-// Between C and C++: statuses, structs that may be of an older size, and values.
+// Between C and C++: statuses, and structs that may be of an older size.
 #pragma once
 
 #include <algorithm>
 #include <cstring>
 
 #include "api/handles.h"
+#include "runtime/host/out_of_memory.h"
 
 namespace wick::api {
 
@@ -12,7 +13,7 @@ namespace wick::api {
 template <class Body>
 wick_status guarded(wick_error* error, const Body& body) {
   Diagnostic diagnostic = error != nullptr ? Diagnostic(error->message) : Diagnostic();
-  return static_cast<wick_status>(body(diagnostic));
+  return static_cast<wick_status>(catch_out_of_memory(diagnostic, [&] { return body(diagnostic); }));
 }
 
 #define WICK_NOT_NULL(error, pointer) WICK_REQUIRE(error, (pointer) != nullptr, kInvalidInput, "`" #pointer "` is NULL")
@@ -31,12 +32,7 @@ Status read_struct(const Struct* array, size_t index, Struct& item, Diagnostic& 
 // Fills as much of the caller's struct as its version has.
 Status write_value(const wick_value& from, wick_value* to, Diagnostic& error);
 
-// `description.value` then points into `description` and at the value's data.
-void describe(const Value& value, Description& description);
-
-// Checks a caller's value, and gives its elements as a tensor.
-Status view_of(const wick_value& value, View& view, Diagnostic& error);
-
+// The caller holds `instance.loading`.
 Status load_method(wick_instance& instance, Index index, wick_method*& method, Diagnostic& error);
 
 }  // namespace wick::api

@@ -4,9 +4,11 @@
 #include <atomic>
 #include <memory>
 #include <mutex>
-#include <optional>
+#include <string>
 #include <vector>
 
+#include "api/description.h"
+#include "api/observer.h"
 #include "backends/optimizer/optimizer.h"
 #include "backends/xnnpack/backend.h"
 #include "runtime/data_files.h"
@@ -26,14 +28,6 @@ struct LoadedProgram {
   Program program;
 };
 
-// A wick_value with the arrays that it points to.
-struct Description {
-  wick_value value{};
-  int64_t sizes[kMaxRank];
-  int64_t strides[kMaxRank];
-  int64_t number;
-};
-
 }  // namespace wick::api
 
 struct wick_program {
@@ -46,9 +40,10 @@ struct wick_method {
   wick_instance& instance;
   wick::FilePlan file_plan;
   std::unique_ptr<wick::optimizer::GraphPlan> optimized_plan;
-  std::vector<int32_t> state;
+  std::string why_not_optimized;
   wick::Mapping memory;
   wick::Method method;
+  std::vector<wick::Bytes> state;  // Taken at load, since a view instruction can point a tensor elsewhere.
 
   std::vector<wick::api::Description> input_descriptions;
   std::vector<wick::api::Description> output_descriptions;
@@ -60,8 +55,7 @@ struct wick_method {
   std::vector<wick::Mapping> staged_inputs;
   std::vector<wick::api::Description> outputs;
   bool has_outputs = false;
-  wick_observer observer = nullptr;
-  void* observer_data = nullptr;
+  std::unique_ptr<wick::api::EventReporter> reporter;
 
   std::atomic<bool> busy = false;
   std::atomic<bool> cancelled = false;
@@ -87,4 +81,5 @@ struct wick_instance {
   std::mutex using_shared;
   std::mutex using_pool;
   std::vector<std::unique_ptr<wick_method>> methods;  // By index in the file; null until first use.
+  uint64_t memory_used = 0;  // By the shared buffers and the methods. Guarded by `loading`, as they are.
 };

@@ -2,6 +2,7 @@
 #include <utility>
 
 #include "api/boundary.h"
+#include "api/limits.h"
 #include "runtime/host/dataflow.h"
 #include "runtime/registry.h"
 
@@ -17,15 +18,12 @@ Status read_options(const wick_options* given, wick_options& options, Diagnostic
   if (given != nullptr) WICK_TRY(api::read_struct(given, 0, options, error));
   WICK_REQUIRE(error, options.threads >= 0 && options.threads <= kMaxThreads, kInvalidInput,
                "the thread count is {}, but must be between 0 and {}", options.threads, kMaxThreads);
+  WICK_REQUIRE(error, options.rank_limit <= kMaxRank, kInvalidInput, "the rank limit is {}, but can be at most {}",
+               options.rank_limit, kMaxRank);
+  if (options.rank_limit == 0) options.rank_limit = kMaxRank;
   if (options.threads == 0) options.threads = performance_core_count();
   if (options.instruction_limit == 0) options.instruction_limit = RunOptions::kDefaultInstructionLimit;
   if (options.memory_limit == 0) options.memory_limit = kDefaultMemoryLimit;
-  return Status::kOk;
-}
-
-Status check_limit(const wick_instance& instance, std::string_view user, uint64_t size, Diagnostic& error) {
-  WICK_REQUIRE(error, size <= instance.options.memory_limit, kLimitExceeded,
-               "{} needs {} bytes of memory, which is over the limit of {}", user, size, instance.options.memory_limit);
   return Status::kOk;
 }
 
@@ -44,27 +42,31 @@ std::vector<api::Description> describe_all(const Method& method, std::span<const
 Status check_memory(const wick_instance& instance, const Plan& plan, const Instance& core, Footprint& footprint,
                     Diagnostic& error) {
   WICK_TRY(measure(plan, core, {.workers = instance.pool.size()}, footprint, error));
-  return check_limit(instance, plan.outline().name, footprint.total(), error);
+  return api::check_memory_limit(instance, plan.outline().name, footprint.total(), error);
 }
 
-Status make_plan(wick_method& handle, Index index, bool optimize, Diagnostic& error) {
+// `state` gets the indices of the state tensors in the plan that is to run.
+Status make_plan(wick_method& handle, Index index, bool optimize, std::vector<int32_t>& state, Diagnostic& error) {
   wick_instance& instance = handle.instance;
   WICK_TRY(handle.file_plan.open(instance.loaded->program, index, error));
+  WICK_TRY(api::check_plan_limits(instance, handle.file_plan, error));
   Footprint footprint;
   WICK_TRY(check_memory(instance, handle.file_plan, instance.as_written, footprint, error));
   Dataflow dataflow;
   WICK_TRY(analyse(handle.file_plan, instance.as_written, dataflow, error));
   if (optimize) {
     const std::unique_lock pool(instance.using_pool, std::try_to_lock);
-    handle.optimized_plan = optimizer::optimize(handle.file_plan, dataflow, instance.core, instance.constants,
-                                                Workers(pool.owns_lock() ? &instance.pool : nullptr));
+    handle.optimized_plan =
+        optimizer::optimize(handle.file_plan, dataflow, instance.core, instance.constants,
+                            Workers(pool.owns_lock() ? &instance.pool : nullptr), handle.why_not_optimized);
   }
-  handle.state = handle.optimized_plan != nullptr ? handle.optimized_plan->state() : dataflow.state;
+  state = handle.optimized_plan != nullptr ? handle.optimized_plan->state() : dataflow.state;
   return Status::kOk;
 }
 
 Status load(wick_method& handle, Index index, bool optimize, Diagnostic& error) {
-  WICK_TRY(make_plan(handle, index, optimize, error));
+  std::vector<int32_t> state;
+  WICK_TRY(make_plan(handle, index, optimize, state, error));
   const wick_instance& instance = handle.instance;
   const Plan* plan = handle.optimized_plan.get();
   if (plan == nullptr) plan = &handle.file_plan;
@@ -72,6 +74,7 @@ Status load(wick_method& handle, Index index, bool optimize, Diagnostic& error) 
   WICK_TRY(check_memory(instance, *plan, instance.core, footprint, error));
   WICK_TRY(Mapping::of_zeros(footprint.total(), handle.memory, error));
   WICK_TRY(handle.method.load(*plan, instance.core, {handle.memory.bytes(), true}, instance.pool.size(), error));
+  for (const int32_t tensor : state) handle.state.push_back(handle.method.memory_of(tensor));
 
   const Plan::Outline& outline = plan->outline();
   handle.input_descriptions = describe_all(handle.method, outline.inputs);
@@ -83,20 +86,30 @@ Status load(wick_method& handle, Index index, bool optimize, Diagnostic& error) 
   return Status::kOk;
 }
 
+// The file decides whether a method loads, not what the optimizer made of it.
+Status load_either_way(wick_instance& instance, Index index, std::unique_ptr<wick_method>& handle, Diagnostic& error) {
+  char message[WICK_MAX_MESSAGE];
+  Diagnostic first_error(message);
+  handle = std::make_unique<wick_method>(instance);
+  const Status status = load(*handle, index, instance.options.reference == 0, first_error);
+  if (status == Status::kOk) return status;
+  if (handle->optimized_plan == nullptr) {
+    WICK_SAY(error.set("{}", first_error.message()));
+    return status;
+  }
+  handle = std::make_unique<wick_method>(instance);
+  handle->why_not_optimized = first_error.message();
+  return load(*handle, index, false, error);
+}
+
 }  // namespace
 
-// The caller holds `instance.loading`.
 Status api::load_method(wick_instance& instance, Index index, wick_method*& method, Diagnostic& error) {
   if (instance.methods[index] == nullptr) {
-    auto fresh = std::make_unique<wick_method>(instance);
-    Status status = load(*fresh, index, instance.options.reference == 0, error);
-    // The file decides whether a method loads, not what the optimizer made of it.
-    if (status != Status::kOk && fresh->optimized_plan != nullptr) {
-      optimizer::note_fallback(error.message());
-      fresh = std::make_unique<wick_method>(instance);
-      status = load(*fresh, index, false, error);
-    }
-    WICK_TRY(status);
+    std::unique_ptr<wick_method> fresh;
+    WICK_TRY(load_either_way(instance, index, fresh, error));
+    if (!fresh->why_not_optimized.empty()) optimizer::note_fallback(fresh->why_not_optimized);
+    instance.memory_used += fresh->memory.bytes().size();
     instance.methods[index] = std::move(fresh);
   }
   method = instance.methods[index].get();
@@ -121,7 +134,8 @@ wick_status wick_instance_create(const wick_program* program, const wick_options
     wick_options settled;
     WICK_TRY(read_options(options, settled, diagnostic));
     auto fresh = std::make_unique<wick_instance>(program->loaded, settled);
-    WICK_TRY(check_limit(*fresh, "the shared state", fresh->core.shared_bytes(), diagnostic));
+    WICK_TRY(api::check_memory_limit(*fresh, "the shared state", fresh->core.shared_bytes(), diagnostic));
+    fresh->memory_used = fresh->core.shared_bytes();
     WICK_TRY(Mapping::of_zeros(fresh->core.shared_bytes(), fresh->shared_memory, diagnostic));
     WICK_TRY(fresh->core.attach(fresh->shared_memory.bytes(), diagnostic));
     *instance = fresh.release();

@@ -1,6 +1,5 @@
 // Describing and running methods.
 #include <bit>
-#include <chrono>
 #include <functional>
 
 #include "api/boundary.h"
@@ -9,36 +8,16 @@ using namespace wick;
 
 namespace {
 
-class Stopwatch final : public Observer {
- public:
-  explicit Stopwatch(const wick_method& handle) : handle_(handle) {}
-
-  void before() override { start_ = Clock::now(); }
-  void after(Index instruction, std::string_view name, const Arguments& /*arguments*/) override {
-    const std::chrono::nanoseconds time = Clock::now() - start_;
-    char text[128] = {};
-    name.copy(text, sizeof(text) - 1);
-    const wick_event event{sizeof(event), static_cast<uint32_t>(instruction), text,
-                           static_cast<uint64_t>(time.count())};
-    handle_.observer(handle_.observer_data, &event);
-  }
-
- private:
-  using Clock = std::chrono::steady_clock;
-
-  const wick_method& handle_;
-  Clock::time_point start_;
-};
-
 // Turns a second caller away at once, where the `running` lock alone would make it wait.
 Status exclusively(wick_method& handle, Diagnostic& error, FunctionRef<Status()> body) {
   WICK_REQUIRE(error, !handle.busy.exchange(true), kBusy, "{} is already running", handle.file_plan.outline().name);
+  const struct Turn {
+    ~Turn() { busy = false; }
+    std::atomic<bool>& busy;
+  } turn{handle.busy};
   handle.cancelled = false;
-  std::unique_lock lock(handle.running);
-  const Status status = body();
-  lock.unlock();
-  handle.busy = false;
-  return status;
+  const std::lock_guard lock(handle.running);
+  return body();
 }
 
 bool lies_in(const void* data, Bytes memory) {
@@ -109,9 +88,8 @@ Status run(wick_method& handle, Diagnostic& error) {
   // A call that finds the pool busy does better on its own thread than by waiting.
   const std::unique_lock pool(instance.using_pool, std::try_to_lock);
 
-  Stopwatch stopwatch(handle);
   const RunOptions options{Workers(pool.owns_lock() ? &instance.pool : nullptr), instance.options.instruction_limit,
-                           &handle.cancelled, handle.observer != nullptr ? &stopwatch : nullptr};
+                           &handle.cancelled, handle.reporter.get()};
   WICK_TRY(handle.method.run(handle.inputs, options, error));
   for (Index i = 0; i < std::ssize(handle.outputs); ++i) api::describe(handle.method.output(i), handle.outputs[i]);
   handle.has_outputs = true;
@@ -171,8 +149,11 @@ wick_status wick_method_observe(wick_method* method, wick_observer observer, voi
   return api::guarded(error, [&](Diagnostic& diagnostic) {
     WICK_NOT_NULL(diagnostic, method);
     return exclusively(*method, diagnostic, [&] {
-      method->observer = observer;
-      method->observer_data = user_data;
+      method->reporter = nullptr;
+      if (observer == nullptr) return Status::kOk;
+      Dataflow dataflow;
+      WICK_TRY(analyse(method->method.plan(), method->instance.core, dataflow, diagnostic));
+      method->reporter = std::make_unique<api::EventReporter>(method->method, dataflow, observer, user_data);
       return Status::kOk;
     });
   });

@@ -31,7 +31,7 @@ std::vector<Bytes> parts_of(wick_instance& instance) {
   std::vector<Bytes> parts = {instance.core.shared()};
   for (const auto& handle : instance.methods) {
     parts.push_back(std::as_writable_bytes(std::span(&handle->method.random_state(), 1)));
-    for (const int32_t index : handle->state) parts.push_back(handle->method.memory_of(index));
+    parts.insert(parts.end(), handle->state.begin(), handle->state.end());
   }
   return parts;
 }

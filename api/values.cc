@@ -1,4 +1,4 @@
-// Values as the C API describes them.
+// Reading and writing the C API's values.
 #include "api/boundary.h"
 
 namespace wick::api {

@@ -88,14 +88,12 @@ void run_passes(Graph& graph) {
 }
 
 std::unique_ptr<GraphPlan> optimize(const Plan& plan, const Dataflow& dataflow, const Instance& instance,
-                                    ConstantStore& constants, Workers workers) {
+                                    ConstantStore& constants, Workers workers, std::string& why_not) {
   Graph graph(instance.operators(), constants, workers);
   lift(plan, dataflow, instance, graph);
   run_passes(graph);
-  if (!graph.failure().empty()) {
-    note_fallback(graph.failure());
-    return nullptr;
-  }
+  why_not = graph.failure();
+  if (!why_not.empty()) return nullptr;
   const int64_t shared_size = instance.shares_buffers_with(plan) ? std::ssize(instance.shared()) : 0;
   return std::make_unique<GraphPlan>(graph, plan.outline().name, shared_size);
 }

@@ -191,6 +191,7 @@ struct Options {
   bool reference = false;
   uint64_t instruction_limit = 0;
   uint64_t memory_limit = 0;
+  uint64_t rank_limit = 0;
 };
 
 // A program and one instance of it. If loading fails, status() and every later call give that error.
@@ -282,8 +283,9 @@ class Module {
       return loaded;
     program_.reset(program);
 
-    const wick_options raw{sizeof(raw), options.threads, options.reference ? 1U : 0U, options.instruction_limit,
-                           options.memory_limit};
+    const wick_options raw{
+        sizeof(raw),          options.threads,   options.reference ? 1U : 0U, options.instruction_limit,
+        options.memory_limit, options.rank_limit};
     wick_instance* instance = nullptr;
     Result<> created = check(wick_instance_create, program, &raw, &instance);
     instance_.reset(instance);

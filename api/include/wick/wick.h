@@ -114,15 +114,18 @@ typedef struct wick_options {
   int32_t threads;            /* 0: one for each performance core that the process may use. */
   uint32_t reference;         /* Nonzero: run the file as written, on the plain loops, as firmware does. */
   uint64_t instruction_limit; /* The most instructions in one call. 0: 100 million. */
-  uint64_t memory_limit;      /* The most bytes that one method may ask for. 0: 16 GiB. */
+  uint64_t memory_limit;      /* The most bytes that the instance's methods may plan together. 0: 16 GiB. */
+  uint64_t rank_limit;        /* The most dimensions of a tensor. 0: WICK_MAX_RANK, which is also the highest. */
 } wick_options;
 
-/* What a method did, for profilers. Everything it points to is valid only during the callback. */
+/* What a method did, for profilers and debuggers. Everything it points to is valid only during the callback. */
 typedef struct wick_event {
   uint32_t struct_size;
   uint32_t instruction;
-  const char* name;     /* The operator or the backend. */
-  uint64_t nanoseconds; /* How long it ran. */
+  const char* name;          /* The operator or the backend. */
+  uint64_t nanoseconds;      /* How long it ran. */
+  const wick_value* outputs; /* The tensors and numbers that it wrote. Step through them by their struct_size. */
+  size_t output_count;
 } wick_event;
 typedef void (*wick_observer)(void* user_data, const wick_event* event);
 
