@@ -9,6 +9,7 @@ genrule(
     ],
     outs = ["cases.tar"],
     cmd = "cat $(SRCS) | gzip -d >$@",
+    visibility = ["//test:__subpackages__"],
 )
 
 wick_library(
@@ -18,6 +19,7 @@ wick_library(
     hdrs = ["cases.h"],
     copts = ["-fexceptions"],
     data = ["cases.tar"],
+    visibility = ["//:__subpackages__"],
     deps = ["//tools/runner:arrays"],
 )
 

@@ -16,3 +16,17 @@ wick_library(
         "@googletest//:gtest",
     ],
 )
+
+wick_library(
+    name = "program_builder",
+    srcs = ["program_builder.cc"],
+    hdrs = ["program_builder.h"],
+    copts = [
+        "-O1",
+        "-fexceptions",
+    ],
+    deps = [
+        "//runtime:operator",
+        "//schema",
+    ],
+)

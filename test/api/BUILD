@@ -1,0 +1,36 @@
+load("//tools/bazel:cc.bzl", "wick_library", "wick_test")
+
+wick_library(
+    name = "support",
+    testonly = True,
+    srcs = ["support.cc"],
+    hdrs = ["support.h"],
+    copts = [
+        "-O0",
+        "-U_FORTIFY_SOURCE",
+        "-fexceptions",
+    ],
+    visibility = ["//:__subpackages__"],
+    deps = [
+        "//api:wick",
+        "//test/conformance:cases",
+        "//test/support:program_builder",
+        "//tools/runner:arrays",
+    ],
+)
+
+wick_test(
+    name = "api_test",
+    srcs = [
+        "loading_test.cc",
+        "running_test.cc",
+        "state_test.cc",
+    ],
+    data = glob(["testdata/*"]),
+    deps = [":support"],
+)
+
+wick_test(
+    name = "threads_test",
+    deps = [":support"],
+)
