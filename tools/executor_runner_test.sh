@@ -38,6 +38,14 @@ expect 0 'load: .*median: .*90th percentile: .*peak memory: ' --inputs noisy.wav
 expect 0 'us/call.*100\.0%' --inputs noisy.wav --profile --trace trace.json
 grep -q '"ph": "X"' trace.json
 
+# The last step of a dump is the output, and a dump never goes over another.
+expect 0 '^$' --inputs noisy.wav --reference --dump steps --print_output none
+last=$(tail -n 1 steps/index.tsv)
+[[ $last =~ ^[0-9]{6}-0\.npy.forward.[0-9]+.[a-zA-Z].*float32\[1,\ [0-9]+\].-0\.[0-9]+.0\.[0-9]+.0$ ]]
+expect 0 'the largest error is 0$' --inputs noisy.wav --reference --expected "steps/${last%%.npy*}.npy"
+[[ $(compgen -G 'steps/*.npy' | wc -l) == $(($(wc -l <steps/index.tsv) - 1)) ]]
+expect 1 'needs a new or empty folder' --inputs noisy.wav --dump steps
+
 # Refusals name their cause and write nothing.
 head -c 1000 noisy.wav >short.wav
 head -c 1000 denoiser.pte >short.pte

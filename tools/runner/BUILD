@@ -27,6 +27,7 @@ wick_library(
         "compare.cc",
         "files.cc",
         "npy.cc",
+        "text.cc",
         "wav.cc",
     ],
     hdrs = [
@@ -36,6 +37,7 @@ wick_library(
         "files.h",
         "little_endian.h",
         "npy.h",
+        "text.h",
         "wav.h",
     ],
     copts = TOOL_COPTS,
@@ -49,6 +51,7 @@ wick_library(
     name = "runner",
     srcs = [
         "calls.cc",
+        "dump.cc",
         "inputs.cc",
         "options.cc",
         "outputs.cc",
@@ -58,6 +61,7 @@ wick_library(
     ],
     hdrs = [
         "calls.h",
+        "dump.h",
         "inputs.h",
         "options.h",
         "outputs.h",

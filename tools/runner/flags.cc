@@ -74,10 +74,15 @@ size_t choose(std::string_view value, const std::vector<std::string_view>& choic
   throw UsageError(list);
 }
 
-std::set<std::string_view> parse_flags(const std::vector<Flag>& flags, const std::vector<std::string_view>& arguments) {
+std::set<std::string_view> parse_flags(const std::vector<Flag>& flags, const std::vector<std::string_view>& arguments,
+                                       std::vector<std::string_view>* words) {
   std::set<std::string_view> given;
   for (auto next = arguments.begin(); next != arguments.end();) {
     const std::string_view argument = *next++;
+    if (words != nullptr && !argument.starts_with('-')) {
+      words->push_back(argument);
+      continue;
+    }
     const size_t equals = argument.find('=');
     const Flag& flag = find_flag(flags, argument.substr(0, equals));
     const std::string name = "--" + std::string(flag.name);

@@ -36,7 +36,9 @@ Setter store(Enum& target, const std::vector<std::string_view>& choices) {
 }
 
 // Takes --flag=value and --flag value, with one dash or two. Returns the names of the flags that were given.
-std::set<std::string_view> parse_flags(const std::vector<Flag>& flags, const std::vector<std::string_view>& arguments);
+// Words that are no flags go to `words`, or without it are an error.
+std::set<std::string_view> parse_flags(const std::vector<Flag>& flags, const std::vector<std::string_view>& arguments,
+                                       std::vector<std::string_view>* words = nullptr);
 
 std::string describe_flags(const std::vector<Flag>& flags);
 

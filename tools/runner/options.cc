@@ -35,6 +35,7 @@ std::vector<Flag> flags_of(RunnerOptions& o) {
       {"reference", "", "Run the file as written, on the plain loops, as firmware does.", store(o.reference)},
       {"profile", "", "Print a table of time by operator and delegate.", store(o.profile)},
       {"trace", "FILE", "Write a timeline in JSON, for Perfetto or chrome://tracing.", store(o.trace)},
+      {"dump", "FOLDER", "Write what each instruction computes there as .npy, listed in index.tsv.", store(o.dump)},
       {"version", "", "Print Wick's version.", store(o.version)},
       {"help", "", "Print this text.", store(o.help)},
   };
@@ -57,6 +58,7 @@ RunnerOptions parse_options(const std::vector<std::string_view>& arguments) {
     exclude("--server_mode", {"num_executions"});
     if (options.output_file.empty()) throw UsageError("--server_mode needs --output_file");
   }
+  if (!options.dump.empty()) exclude("--dump", {"num_executions", "profile", "trace"});
   options.report_timing = given.contains("num_executions");
   return options;
 }

@@ -34,6 +34,7 @@ struct RunnerOptions {
   bool reference = false;
   bool profile = false;
   std::string trace;
+  std::string dump;
 
   bool help = false;
   bool version = false;

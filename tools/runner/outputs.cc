@@ -5,6 +5,7 @@
 #include "tools/runner/errors.h"
 #include "tools/runner/files.h"
 #include "tools/runner/npy.h"
+#include "tools/runner/text.h"
 #include "tools/runner/wav.h"
 
 namespace wick::tools {
@@ -29,7 +30,7 @@ std::string output_text(const Output& output, Printing mode) {
   if (output.kind() == WICK_NONE) return "None";
   const Array array = Array::copy_of(output.raw());
   if (output.kind() == WICK_NUMBER) return array.text(0);
-  if (output.kind() == WICK_STRING) return {array.bytes.begin(), array.bytes.end()};
+  if (output.kind() == WICK_STRING) return printable({array.bytes.data(), array.bytes.size()});
   return array.type() + " [" + elements_text(array, mode) + "]";
 }
 

@@ -5,20 +5,13 @@
 #include <cstdio>
 #include <string_view>
 
+#include "tools/runner/text.h"
+
 namespace wick::tools {
 namespace {
 
 // Trace viewers give up on files of more than a few hundred megabytes.
 constexpr size_t kMostSpans = 1'000'000;
-
-std::string json_string(const std::string& text) {
-  std::string quoted = "\"";
-  for (const char letter : text) {
-    if (letter == '"' || letter == '\\') quoted.push_back('\\');
-    quoted.push_back(letter >= ' ' && letter <= '~' ? letter : '?');
-  }
-  return quoted + "\"";
-}
 
 }  // namespace
 

@@ -2,15 +2,18 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <optional>
 
 #include "tools/runner/calls.h"
 #include "tools/runner/compare.h"
+#include "tools/runner/dump.h"
 #include "tools/runner/errors.h"
 #include "tools/runner/files.h"
 #include "tools/runner/inputs.h"
 #include "tools/runner/options.h"
 #include "tools/runner/outputs.h"
 #include "tools/runner/profile.h"
+#include "tools/runner/text.h"
 #include "tools/runner/timing.h"
 
 namespace wick::tools {
@@ -18,7 +21,7 @@ namespace {
 
 void complain(const char* message) {
   std::fflush(stdout);
-  std::fprintf(stderr, "executor_runner: %s\n", message);
+  std::fprintf(stderr, "executor_runner: %s\n", printable(message).c_str());
 }
 
 // Reports a refusal instead of passing it on, and says whether there was none.
@@ -54,6 +57,7 @@ class Runner {
   explicit Runner(const RunnerOptions& options)
       : options_(options), module_(options.model_path, module_options(options)), profile_(!options.trace.empty()) {
     require(module_.status());
+    if (!options.dump.empty()) dump_.emplace(options.dump);
   }
 
   // Says whether every call succeeded.
@@ -110,6 +114,7 @@ class Runner {
                                                 : read_inputs(call.inputs, parameters);
     const uint32_t sample_rate = output_sample_rate(call, inputs);
 
+    observe(method, call.method);
     std::vector<double> times = execute(method, inputs);
 
     const std::vector<Output> outputs = outputs_of(method);
@@ -135,22 +140,31 @@ class Runner {
     return input_sample_rate_;
   }
 
+  void observe(wick_method* method, const std::string& name) {
+    if (!dump_ && !options_.profile && options_.trace.empty()) return;
+    running_ = name;
+    const auto observer = [](void* runner, const wick_event* event) {
+      Runner& self = *static_cast<Runner*>(runner);
+      self.dump_ ? self.dump_->record(self.running_, *event) : Profile::observe(&self.profile_, event);
+    };
+    wick_error error;
+    if (wick_method_observe(method, observer, this, &error) != WICK_OK) throw Refusal(error.message);
+  }
+
   // Returns the milliseconds that each execution took.
   std::vector<double> execute(wick_method* method, const std::vector<LoadedValue>& inputs) {
     std::vector<wick_value> values;
     values.reserve(inputs.size());
     for (const LoadedValue& input : inputs) values.push_back(input.array.view(input.kind));
     wick_error error;
-    const bool observed = options_.profile || !options_.trace.empty();
-    if (observed && wick_method_observe(method, Profile::observe, &profile_, &error) != WICK_OK) {
-      throw Refusal(error.message);
-    }
     std::vector<double> times;
     Progress progress(options_.num_executions);
     for (int64_t done = 1; done <= options_.num_executions; ++done) {
       const Stopwatch stopwatch;
-      if (wick_method_run(method, values.data(), values.size(), &error) != WICK_OK) throw Refusal(error.message);
+      const wick_status status = wick_method_run(method, values.data(), values.size(), &error);
       times.push_back(stopwatch.milliseconds());
+      if (dump_) dump_->finish();  // The steps up to a failure are the ones that explain it.
+      if (status != WICK_OK) throw Refusal(error.message);
       progress.update(done);
     }
     return times;
@@ -192,6 +206,8 @@ class Runner {
   Stopwatch since_start_;
   Module module_;
   Profile profile_;
+  std::optional<Dump> dump_;
+  std::string running_;  // The method's name.
   uint32_t input_sample_rate_ = 0;
 };
 
