@@ -1,0 +1,39 @@
+"""The wheel's native part: builds the shared library and executor_runner with Bazel, and puts them in."""
+
+from __future__ import annotations
+
+import re
+import shutil
+import subprocess
+import sysconfig
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from hatchling.builders.hooks.plugin.interface import BuildHookInterface
+
+
+class NativeFiles(BuildHookInterface):
+    def initialize(self, version: str, build_data: dict[str, Any]) -> None:
+        if version == "editable":
+            raise RuntimeError("Wick has no editable install. Set PYTHONPATH and WICK_LIBRARY, as docs/python.md says.")
+        # pip builds in a temporary clone, whose server would otherwise linger for hours.
+        bazel = ["./bazelw", "--max_idle_secs=15"]
+        subprocess.run([*bazel, "build", "//api:libwick.so", "//tools:executor_runner"], cwd=self.root, check=True)
+
+        self.staging = tempfile.TemporaryDirectory()
+        build_data["force_include"][self.stage("api/libwick.so")] = "wick/libwick.so"
+        build_data["shared_scripts"][self.stage("tools/executor_runner")] = "executor_runner"
+        build_data["pure_python"] = False
+        # ctypes needs nothing of Python's own ABI.
+        build_data["tag"] = "py3-none-" + re.sub(r"[-.]", "_", sysconfig.get_platform())
+
+    def stage(self, output: str) -> str:
+        """A copy of one of Bazel's outputs, which are read-only and lie behind a link."""
+        copy = Path(self.staging.name, Path(output).name)
+        shutil.copyfile(Path(self.root, "bazel-bin", output), copy)
+        copy.chmod(0o755)
+        return str(copy)
+
+    def finalize(self, version: str, build_data: dict[str, Any], artifact_path: str) -> None:
+        self.staging.cleanup()

@@ -1,0 +1,111 @@
+"""wick.h in ctypes, which releases the GIL around every call."""
+
+from __future__ import annotations
+
+import ctypes
+import os
+from ctypes import POINTER, c_char, c_char_p, c_int32, c_int64, c_size_t, c_uint32, c_uint64, c_void_p
+from pathlib import Path
+from typing import Any
+
+from ._errors import Error, InputError
+
+INVALID_INPUT = 4
+TENSOR, NUMBER, NONE, STRING = range(4)
+
+
+class Message(ctypes.Structure):
+    _fields_ = (("text", c_char * 4096),)
+
+
+class Sized(ctypes.Structure):
+    """A struct that starts with its own size, by which the library knows which fields the caller has."""
+
+    def __init__(self, **fields: Any) -> None:
+        super().__init__(struct_size=ctypes.sizeof(self), **fields)
+
+
+class Value(Sized):
+    _fields_ = (
+        ("struct_size", c_uint32),
+        ("kind", c_int32),
+        ("dtype", c_int32),
+        ("rank", c_int32),
+        ("sizes", POINTER(c_int64)),
+        ("strides", POINTER(c_int64)),
+        ("data", c_void_p),
+        ("dynamic", c_uint32),
+        ("reserved", c_uint32),
+    )
+
+
+class Source(Sized):
+    _fields_ = (
+        ("struct_size", c_uint32),
+        ("fd", c_int32),
+        ("path", c_char_p),
+        ("data", c_char_p),
+        ("offset", c_uint64),
+        ("size", c_uint64),
+    )
+
+
+class Options(Sized):
+    _fields_ = (
+        ("struct_size", c_uint32),
+        ("threads", c_int32),
+        ("reference", c_uint32),
+        ("instruction_limit", c_uint64),
+        ("memory_limit", c_uint64),
+    )
+
+
+# The result and the parameters of each function that cannot fail.
+_INFALLIBLE: dict[str, tuple[Any, ...]] = {
+    "wick_version": (c_char_p,),
+    "wick_dtype_name": (c_char_p, c_int32),
+    "wick_program_free": (None, c_void_p),
+    "wick_program_method_count": (c_size_t, c_void_p),
+    "wick_program_method_name": (c_char_p, c_void_p, c_size_t),
+    "wick_instance_free": (None, c_void_p),
+    "wick_method_input_count": (c_size_t, c_void_p),
+    "wick_method_output_count": (c_size_t, c_void_p),
+}
+
+# The parameters of the others, without the last, which takes the message.
+_FALLIBLE: dict[str, tuple[Any, ...]] = {
+    "wick_program_load": (POINTER(Source), POINTER(Source), c_size_t, POINTER(c_void_p)),
+    "wick_instance_create": (c_void_p, POINTER(Options), POINTER(c_void_p)),
+    "wick_instance_method": (c_void_p, c_char_p, POINTER(c_void_p)),
+    "wick_instance_reset": (c_void_p,),
+    "wick_instance_save_state": (c_void_p, c_void_p, c_size_t, POINTER(c_size_t)),
+    "wick_instance_restore_state": (c_void_p, c_char_p, c_size_t),
+    "wick_method_describe_input": (c_void_p, c_size_t, POINTER(Value)),
+    "wick_method_describe_output": (c_void_p, c_size_t, POINTER(Value)),
+    "wick_method_run": (c_void_p, POINTER(Value), c_size_t),
+    "wick_method_output": (c_void_p, c_size_t, POINTER(Value)),
+    "wick_value_copy": (POINTER(Value), c_void_p, c_size_t),
+}
+
+
+def _open_library() -> ctypes.CDLL:
+    path = os.environ.get("WICK_LIBRARY") or str(Path(__file__).with_name("libwick.so"))
+    try:
+        opened = ctypes.CDLL(path)
+    except OSError as error:
+        raise ImportError(f"{error}. Install Wick with pip, or set WICK_LIBRARY to its shared library.") from None
+    fallible = {name: (c_int32, *parameters, POINTER(Message)) for name, parameters in _FALLIBLE.items()}
+    for name, (result, *parameters) in (_INFALLIBLE | fallible).items():
+        function = getattr(opened, name)
+        function.restype, function.argtypes = result, parameters
+    return opened
+
+
+library = _open_library()
+
+
+def call(function: Any, *arguments: Any) -> None:
+    """Calls a fallible function, and raises its message if it fails."""
+    message = Message()
+    if status := function(*arguments, message):
+        raise (InputError if status == INVALID_INPUT else Error)(message.text.decode(errors="replace"))

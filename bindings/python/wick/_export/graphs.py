@@ -1,0 +1,72 @@
+"""Small tools for reading and editing exported graphs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+import torch
+from torch._guards import detect_fake_mode
+from torch.export import ExportedProgram
+from torch.fx import GraphModule, Node
+from torch.fx.node import map_arg
+
+
+def modules_of(program: ExportedProgram) -> list[GraphModule]:
+    """The main graph, and the bodies of its branches and loops."""
+    return [module for module in program.graph_module.modules() if isinstance(module, GraphModule)]
+
+
+def calls_in(program: ExportedProgram) -> Iterator[Node]:
+    """Every call of an operator that has a schema. The graph may be edited along the way."""
+    for module in modules_of(program):
+        yield from [node for node in module.graph.nodes if hasattr(node.target, "_schema")]
+
+
+def arguments_of(node: Node) -> Iterator[tuple[torch.Argument, Any]]:
+    """The arguments that a call gives, each with its parameter in the schema."""
+    for position, parameter in enumerate(node.target._schema.arguments):
+        if position < len(node.args):
+            yield parameter, node.args[position]
+        elif parameter.name in node.kwargs:
+            yield parameter, node.kwargs[parameter.name]
+
+
+def set_argument(node: Node, name: str, value: Any) -> None:
+    position = [parameter.name for parameter in node.target._schema.arguments].index(name)
+    if position < len(node.args):
+        node.update_arg(position, value)
+    else:
+        node.update_kwarg(name, value)
+
+
+def fake(arguments: Any) -> Any:
+    """Replaces nodes by the fake tensors and symbols that describe their results."""
+    return map_arg(arguments, lambda node: node.meta.get("val"))
+
+
+def evaluate(node: Node) -> Any:
+    """The fake result of a call on its present arguments."""
+    if not hasattr(node.target, "_schema"):
+        return node.target(*fake(node.args))  # Arithmetic on sizes.
+    mode = detect_fake_mode([other.meta.get("val") for other in (node, *node.all_input_nodes, node.next)])
+    with mode, mode.shape_env.ignore_fresh_unbacked_symbols(), torch._dispatch.python.enable_python_dispatcher():
+        return node.target(*fake(node.args), **fake(node.kwargs))
+
+
+def insert_before(user: Node, operator: Any, *args: Any, **kwargs: Any) -> Node:
+    """A new call, which counts as coming from the same line of the model as `user`."""
+    with user.graph.inserting_before(user):
+        node = user.graph.call_function(operator, args, kwargs)
+    node.meta = {key: user.meta[key] for key in ("stack_trace", "nn_module_stack") if key in user.meta}
+    node.meta["val"] = evaluate(node)
+    return node
+
+
+def written_buffers(program: ExportedProgram) -> set[str]:
+    return set(program.graph_signature.buffers_to_mutate.values())
+
+
+def stored(program: ExportedProgram, name: str) -> torch.Tensor:
+    """A parameter, buffer or constant, by its qualified name."""
+    return program.state_dict[name] if name in program.state_dict else program.constants[name]

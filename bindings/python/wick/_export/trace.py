@@ -1,0 +1,78 @@
+"""From a method of the model to a graph of ATen operators."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from typing import Any
+
+import torch
+from torch import nn
+from torch.export import ExportedProgram
+from torch.overrides import TorchFunctionMode
+from torch.utils._pytree import tree_map_only
+
+from .._errors import ExportError
+from . import recurrent, spectral
+from .blame import explained, recording_every_line
+from .graphs import insert_before
+from .model import Inputs, Method, copy_of
+from .sizes import Example
+
+
+class _StandIns(TorchFunctionMode):
+    """Replaces functions before their arguments are parsed, which already fixes a dynamic `length=`."""
+
+    def __torch_function__(self, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if function in (torch.istft, torch.Tensor.istft):
+            return spectral.istft(*args, **kwargs or {})
+        if function in recurrent.CELLS and not kwargs and recurrent.has_dynamic_length(*args):
+            return recurrent.looped(recurrent.CELLS[function], *args)
+        return function(*args, **kwargs or {})
+
+
+class TracedMethod(Method):
+    """A method as the tracer should see it."""
+
+    def _call(self, inputs: Inputs) -> Any:
+        slots = [(module._buffers, name) for module in self.model.modules() for name in module._buffers]
+        before = [table[name] for table, name in slots]
+        with _StandIns():
+            outputs = super()._call(inputs)
+
+        # `self.buffer = value` becomes a write. The tracer does that for the outermost module, and loses the others.
+        assigned = [
+            (table, name, old) for (table, name), old in zip(slots, before, strict=True) if table.get(name) is not old
+        ]
+        if not assigned:
+            return outputs
+        for table, name, old in assigned:
+            _check_assignment(name, old, table.get(name))
+        # All are copied first, because an output or a new value may be a buffer that is about to be overwritten.
+        outputs, values = tree_map_only(torch.Tensor, torch.clone, (outputs, [t[name] for t, name, _ in assigned]))
+        for (table, name, old), value in zip(assigned, values, strict=True):
+            table[name] = old.copy_(value)
+        return outputs
+
+
+def _check_assignment(name: str, old: torch.Tensor | None, new: torch.Tensor | None) -> None:
+    if old is None or new is None or (old.dtype, old.shape) != (new.dtype, new.shape):
+        raise ExportError(
+            f"the buffer {name} is assigned a value of another dtype or shape, but state in a .pte file has one of "
+            "each.\nGive the buffer its final size from the start, or pass it in and return it."
+        )
+
+
+def mark_as_written(program: ExportedProgram, buffers: Collection[str]) -> None:
+    """Copies buffers onto themselves, so that no quantizer or delegate takes them for constants because only another
+    method writes to them. Lowering drops the copies."""
+    for node in program.graph.find_nodes(op="placeholder"):
+        if node.users and program.graph_signature.inputs_to_buffers.get(node.name) in buffers:
+            insert_before(program.graph.output_node(), torch.ops.aten.copy_.default, node, node)
+    program.graph_module.recompile()
+
+
+def trace(name: str, method: nn.Module, example: Example) -> ExportedProgram:
+    inputs = copy_of(example.at(example.traceable()))
+    advice = "Rewrite this with tensor operations that torch.export can trace."
+    with explained(f"{name} cannot be traced", advice), recording_every_line():
+        return torch.export.export(method, inputs, dynamic_shapes=example.dynamic_shapes(inputs), strict=False)

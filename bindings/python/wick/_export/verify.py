@@ -1,0 +1,166 @@
+"""Runs an exported file in Wick, and compares it with eager PyTorch."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import nn
+from torch.export import ExportedProgram
+from torch.export.graph_signature import OutputKind
+from torch.fx import Node
+from torch.utils._pytree import keystr, tree_leaves, tree_leaves_with_path
+
+from .._errors import Error
+from .._program import Program
+from .assumptions import Assumption, Probe
+from .blame import explained, place_of, refusal
+from .compare import difference_in_form, difference_in_values, is_inexact, relative_error
+from .graphs import calls_in
+from .model import Inputs, borrowed, copy_of
+from .sizes import Example
+
+# A quantized file may be this many times as far from the float model as PyTorch's simulation of it, plus the slack.
+_QUANTIZED_FACTOR, _QUANTIZED_SLACK = 2.0, 0.02
+_FIRST = "on the example inputs"
+
+
+@dataclass(frozen=True)
+class Subject:
+    """One method, at each stage."""
+
+    eager: Callable[..., Any]
+    simulation: Callable[..., Any] | None  # Its quantized form, in PyTorch.
+    graph: ExportedProgram
+    example: Example
+    probes: Sequence[Probe]
+
+
+@dataclass(frozen=True)
+class _Call:
+    method: str
+    inputs: Inputs
+    occasion: str
+    broken: Assumption | None = None
+
+
+class Verifier:
+    def __init__(self, model: nn.Module, subjects: Mapping[str, Subject], tolerance: float | None) -> None:
+        self._model, self._subjects, self._tolerance = model, subjects, tolerance
+        self._quantized = any(subject.simulation for subject in subjects.values())
+        nodes = (node for subject in subjects.values() for node in calls_in(subject.graph))
+        self._random = any(torch.Tag.nondeterministic_seeded in node.target.tags for node in nodes)
+
+    def run(self, program: Program) -> dict[str, tuple[float, ...]]:
+        """Raises on a mismatch. Returns the largest relative error of each output, by method."""
+        if self._random:
+            warnings.warn("the model draws random numbers, so only dtypes and shapes are verified", stacklevel=2)
+        errors: dict[str, tuple[float, ...]] = {}
+        resized = set()
+        for calls in self._sequences():
+            program.reset()
+            wanted = self._eagerly(calls)
+            simulated = self._simulated(calls[: len(wanted)]) if self._quantized else wanted
+            for call, want, simulation in zip(calls, wanted, simulated, strict=False):
+                found = self._compare(call, self._in_wick(program, call), want, simulation)
+                errors[call.method] = tuple(map(max, errors.get(call.method, found), found))
+                if call.inputs is not self._subjects[call.method].example.inputs:
+                    resized.add(call.method)
+        for name, subject in self._subjects.items():
+            if subject.probes and name not in resized:
+                warnings.warn(f"{name} is verified at one size only: PyTorch refused the others tried", stacklevel=2)
+        return errors
+
+    def _sequences(self) -> Iterator[list[_Call]]:
+        """Each runs from the first state. The examples run twice, which shows whether state carries over."""
+        yield [
+            _Call(name, subject.example.inputs, occasion)
+            for occasion in (_FIRST, "on the second call")
+            for name, subject in self._subjects.items()
+        ]
+        for name, subject in self._subjects.items():
+            for probe in subject.probes:
+                inputs = subject.example.at(probe.point)
+                shapes = ", ".join(str(list(t.shape)) for t in tree_leaves(inputs) if isinstance(t, torch.Tensor))
+                yield [_Call(name, inputs, f"on inputs of shape {shapes}", probe.broken)]
+
+    def _eagerly(self, calls: Sequence[_Call]) -> list[dict[str, Any]]:
+        """Stops at the first call that PyTorch refuses: not every size is valid, and a cache may fill up."""
+        results = []
+        with borrowed(self._model):
+            for call in calls:
+                try:
+                    results.append(self._outputs(self._subjects[call.method].eager, call))
+                except Exception:
+                    if call.occasion == _FIRST:
+                        raise
+                    break
+        return results
+
+    def _simulated(self, calls: Sequence[_Call]) -> list[dict[str, Any]]:
+        subjects = [self._subjects[call.method] for call in calls]
+        with borrowed(self._model), explained("the quantized model fails in PyTorch", "Export it in float."):
+            return [self._outputs(s.simulation or s.eager, call) for s, call in zip(subjects, calls, strict=True)]
+
+    def _outputs(self, function: Callable[..., Any], call: _Call) -> dict[str, Any]:
+        """By name. Written inputs come first, as in the file."""
+        inputs, signature = copy_of(call.inputs), self._subjects[call.method].graph.graph_signature
+        outputs = function(*inputs)
+        by_name = dict(zip(signature.user_inputs, tree_leaves(inputs), strict=True))
+        result = {f"the written input {name}": by_name[name] for name in signature.user_inputs_to_mutate.values()}
+        for index, (path, leaf) in enumerate(tree_leaves_with_path(outputs)):
+            is_named = keystr(path) not in ("", f"[{index}]")
+            result[f"output {index}" + (f" ({keystr(path)})" if is_named else "")] = leaf
+        return copy_of(result)  # An output may be a buffer, which the next call writes to.
+
+    def _in_wick(self, program: Program, call: _Call) -> tuple[Any, ...]:
+        try:
+            outputs = program._run(call.method, tree_leaves(call.inputs), as_tensors=True)
+        except Error as error:
+            nodes = calls_in(self._subjects[call.method].graph)
+            named = (node for node in nodes if f"{node.target._schema.name}." in f"{error}".replace("_copy.", "."))
+            advice = "Express this with the operators in docs/operators.md. If it is your own, pass verify=False."
+            raise self._failure(
+                call, f"Wick refuses {call.method} {call.occasion}: {error}", next(named, None), advice
+            ) from None
+        return outputs
+
+    def _compare(
+        self, call: _Call, got: tuple[Any, ...], want: dict[str, Any], simulated: dict[str, Any]
+    ) -> tuple[float, ...]:
+        graph = self._subjects[call.method].graph
+        results = zip(graph.graph.output_node().args[0], graph.graph_signature.output_specs, strict=True)
+        nodes = [node for node, spec in results if spec.kind != OutputKind.BUFFER_MUTATION]
+        for name, value, node in zip(want, got, nodes, strict=True):
+            if difference := self._difference(value, want[name], simulated[name]):
+                advice = (
+                    "If this is rounding that the model amplifies, pass a larger tolerance=. State must be in buffers, "
+                    "since changes to other attributes are not exported."
+                )
+                raise self._failure(
+                    call, f"{name} of {call.method} is wrong {call.occasion}: {difference}", node, advice
+                )
+        return tuple(map(relative_error, got, want.values()))
+
+    def _difference(self, got: Any, want: Any, simulated: Any) -> str | None:
+        if (difference := difference_in_form(got, want)) or self._random:
+            return difference
+        if not self._quantized:
+            return difference_in_values(got, want, self._tolerance)
+        error, expected = relative_error(got, want), relative_error(simulated, want)
+        slack = _QUANTIZED_SLACK if self._tolerance is None else self._tolerance
+        if is_inexact(want) and error > _QUANTIZED_FACTOR * expected + slack:
+            return f"its relative error is {error:.3g}, where quantization accounts for {expected:.3g}"
+        return None
+
+    def _failure(self, call: _Call, problem: str, node: Any, advice: str) -> Error:
+        if call.broken is None:
+            return refusal(problem, place_of(node) if isinstance(node, Node) else "", advice)
+        return refusal(
+            f"{problem}\nThe graph was traced assuming {call.broken.condition}, which is false at this size",
+            call.broken.place,
+            "Declare only sizes for which it holds (Dim takes min=, max= and multiples), or choose with torch.cond.",
+        )

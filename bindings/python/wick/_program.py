@@ -1,0 +1,161 @@
+"""Loading a program and calling its methods."""
+
+from __future__ import annotations
+
+import ctypes
+import os
+import threading
+import weakref
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+from ._c_api import Options, Source, Value, call, library
+from ._errors import Error, InputError
+from ._values import ValueInfo, borrow, copy_out, describe, flatten, is_torch_tensor
+
+File: TypeAlias = "str | os.PathLike[str] | bytes | bytearray | memoryview"
+
+
+@dataclass(frozen=True)
+class Signature:
+    """What a method takes and gives. Inputs that the model writes to come back first among the outputs."""
+
+    inputs: tuple[ValueInfo, ...]
+    outputs: tuple[ValueInfo, ...]
+
+
+class Program:
+    """A loaded .pte file with its state. Get one from `load`.
+
+    Any thread may use it, and calls take turns. To run calls side by side, load the file once for each thread.
+    """
+
+    methods: tuple[str, ...]
+    """The names of its methods."""
+
+    def __init__(self, source: Source, data_files: list[Source], options: Options) -> None:
+        program, self._instance = ctypes.c_void_p(), ctypes.c_void_p()
+        call(library.wick_program_load, source, (Source * len(data_files))(*data_files), len(data_files), program)
+        try:
+            count = library.wick_program_method_count(program)
+            names = (library.wick_program_method_name(program, index) for index in range(count))
+            self.methods = tuple(name.decode(errors="surrogateescape") for name in names)
+            call(library.wick_instance_create, program, options, self._instance)
+        finally:
+            library.wick_program_free(program)
+        self._borrowed = source, data_files
+        # Not at exit, when a daemon thread may still be in a call.
+        weakref.finalize(self, library.wick_instance_free, self._instance).atexit = False
+        # Held until a call's outputs are copied, because the next call or a reset overwrites them.
+        self._turn = threading.Lock()
+
+    def __call__(self, *inputs: Any) -> Any:
+        """Runs the method "forward"."""
+        return self.run("forward", *inputs)
+
+    def run(self, method: str, *inputs: Any) -> Any:
+        """Runs a method on arrays, torch tensors or numbers. Tuples, lists and dicts of them are flattened.
+
+        Returns the output, or a tuple if there are several. They are copies: torch tensors if any input is one, and
+        otherwise NumPy arrays.
+        """
+        leaves = list(flatten(inputs))
+        outputs = self._run(method, leaves, as_tensors=any(map(is_torch_tensor, leaves)))
+        return outputs[0] if len(outputs) == 1 else outputs
+
+    def signature(self, method: str = "forward") -> Signature:
+        """The dtypes, shapes and bounds of a method's inputs and outputs. Loads the method, as its first call does."""
+        handle = self._method(method)
+        inputs = _each(library.wick_method_describe_input, library.wick_method_input_count, handle)
+        outputs = _each(library.wick_method_describe_output, library.wick_method_output_count, handle)
+        return Signature(tuple(map(describe, inputs)), tuple(map(describe, outputs)))
+
+    def reset(self) -> None:
+        """Returns the state, which is what methods carry from call to call, to what it was after loading."""
+        with self._turn:
+            call(library.wick_instance_reset, self._instance)
+
+    def save_state(self) -> bytes:
+        """The state, for `restore_state` on this or another load of the same file."""
+        size = ctypes.c_size_t()
+        with self._turn:
+            call(library.wick_instance_save_state, self._instance, None, 0, size)
+            state = ctypes.create_string_buffer(size.value)
+            call(library.wick_instance_save_state, self._instance, state, len(state), size)
+        return state.raw
+
+    def restore_state(self, state: bytes) -> None:
+        """Raises, and changes nothing, if `state` is damaged or belongs to another file."""
+        with self._turn:
+            call(library.wick_instance_restore_state, self._instance, state, len(state))
+
+    def __reduce__(self) -> Any:
+        raise TypeError("a wick.Program cannot be copied or pickled: load its file again")
+
+    def _run(self, method: str, inputs: list[Any], as_tensors: bool) -> tuple[Any, ...]:
+        values = []
+        for position, item in enumerate(inputs):
+            try:
+                values.append(borrow(item))
+            except InputError as error:
+                raise InputError(f"{method}: input {position}: {error}") from None
+        with self._turn:
+            handle = self._method(method)
+            call(library.wick_method_run, handle, (Value * len(values))(*values), len(values))
+            outputs = _each(library.wick_method_output, library.wick_method_output_count, handle)
+            return tuple(copy_out(value, as_tensors) for value in outputs)
+
+    def _method(self, name: str) -> ctypes.c_void_p:
+        if name not in self.methods:
+            raise Error(f"the program has no method {name!r}, only {', '.join(map(repr, self.methods))}")
+        handle = ctypes.c_void_p()
+        call(library.wick_instance_method, self._instance, name.encode(errors="surrogateescape"), handle)
+        return handle
+
+
+def load(
+    program: File,
+    data_files: File | Iterable[File] = (),
+    *,
+    threads: int = 0,
+    reference: bool = False,
+    memory_limit: int = 0,
+    instruction_limit: int = 0,
+) -> Program:
+    """Loads a .pte file, from a path or from its bytes.
+
+    Args:
+        program: A path is mapped into memory, so the file must not be overwritten in place while the result lives.
+        data_files: The .ptd files that hold weights kept outside the program.
+        threads: 0 means one for each performance core.
+        reference: Run the file as written, with no optimizer and on the plain loops, as firmware does.
+        memory_limit: The most bytes that the program may ask for. 0 means 16 GiB.
+        instruction_limit: The most instructions in one call. 0 means 100 million.
+    """
+    if isinstance(data_files, str | os.PathLike | bytes | bytearray | memoryview):
+        data_files = [data_files]
+    # ctypes would wrap these around in silence.
+    if not (0 <= threads < 2**31 and 0 <= memory_limit < 2**64 and 0 <= instruction_limit < 2**64):
+        raise ValueError("threads, memory_limit or instruction_limit is negative or too large")
+    options = Options(
+        threads=threads, reference=bool(reference), memory_limit=memory_limit, instruction_limit=instruction_limit
+    )
+    return Program(_source(program), [_source(file) for file in data_files], options)
+
+
+def _source(file: File) -> Source:
+    if isinstance(file, bytes | bytearray | memoryview):
+        data = bytes(file)  # Copies only what could change after it has been verified.
+        return Source(data=data, size=len(data))
+    path = os.fsencode(file)
+    if b"\0" in path:
+        raise ValueError(f"the path {file!r} has a null byte")
+    return Source(path=path)
+
+
+def _each(get: Any, count: Any, method: ctypes.c_void_p) -> list[Value]:
+    values = [Value() for _ in range(count(method))]
+    for index, value in enumerate(values):
+        call(get, method, index, value)
+    return values

@@ -1,0 +1,139 @@
+"""Converts between the C API's values and Python's: arrays, tensors, numbers, strings and None."""
+
+from __future__ import annotations
+
+import contextlib
+import ctypes
+import functools
+import sys
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from ._c_api import NONE, NUMBER, STRING, TENSOR, Value, call, library
+from ._errors import Error, InputError
+
+# Wick, NumPy, ml_dtypes and PyTorch all give a dtype the same name.
+_NAMES = {code: name.decode() for code in range(128) if (name := library.wick_dtype_name(code))}
+_CODES = {name: code for code, name in _NAMES.items()}
+# How NumPy holds and saves bfloat16 when ml_dtypes is not there to name it.
+_OPAQUE_BFLOAT16 = np.dtype("V2")
+
+
+@dataclass(frozen=True)
+class ValueInfo:
+    """What a method takes or gives in one position."""
+
+    kind: Literal["tensor", "number", "none", "string"]
+    dtype: str | None = None
+    shape: tuple[int, ...] = ()
+    dynamic: bool = False
+    """Whether `shape` is only an upper bound."""
+
+
+def describe(value: Value) -> ValueInfo:
+    if value.kind in (NONE, STRING):
+        return ValueInfo("none" if value.kind == NONE else "string")
+    kind: Literal["tensor", "number"] = "tensor" if value.kind == TENSOR else "number"
+    return ValueInfo(kind, _NAMES[value.dtype], tuple(value.sizes[: value.rank]), bool(value.dynamic))
+
+
+def flatten(nested: Any) -> Iterator[Any]:
+    """The leaves of tuples, lists and dicts, in the order in which the exporter numbers them."""
+    if isinstance(nested, tuple | list | Mapping):
+        for item in nested.values() if isinstance(nested, Mapping) else nested:
+            yield from flatten(item)
+    else:
+        yield nested
+
+
+def is_torch_tensor(item: object) -> bool:
+    torch = sys.modules.get("torch")  # Whoever holds a tensor has imported it.
+    return torch is not None and isinstance(item, torch.Tensor)
+
+
+def borrow(item: Any) -> Value:
+    """Describes `item` in place where that is possible. The result keeps the memory alive."""
+    if item is None:
+        return Value(kind=NONE)
+    if is_torch_tensor(item):
+        return _borrow_tensor(item)
+    if isinstance(item, np.ndarray | np.generic):
+        return _borrow_array(TENSOR, np.asarray(item))
+    if isinstance(item, str):
+        return _borrow_array(STRING, np.frombuffer(item.encode(), np.uint8))
+    if isinstance(item, bool | float):
+        return _borrow_array(NUMBER, np.array(item))
+    if isinstance(item, int):
+        if not -(2**63) <= item < 2**63:
+            raise InputError(f"{item} does not fit in int64")
+        return _borrow_array(NUMBER, np.array(item, np.int64))
+    raise InputError(f"expected an array, a tensor, a number, a string or None, got {type(item).__name__}")
+
+
+def _borrow_array(kind: int, array: np.ndarray) -> Value:
+    if not array.dtype.isnative:
+        array = array.astype(array.dtype.newbyteorder("="))
+    code, size = _code_of(array.dtype), array.itemsize
+    if array.ctypes.data % min(size, 8) or any(stride < 0 or stride % size for stride in array.strides):
+        array = array.copy()
+    return _value(kind, code, array.shape, [stride // size for stride in array.strides], array.ctypes.data, array)
+
+
+def _borrow_tensor(tensor: Any) -> Value:
+    if not tensor.is_cpu or tensor.layout != sys.modules["torch"].strided or tensor.is_nested:
+        raise InputError(f"expected a dense tensor on the CPU, got a {tensor.layout} one on {tensor.device}")
+    tensor = tensor.resolve_conj().resolve_neg()
+    return _value(TENSOR, _code_of(tensor.dtype), tensor.shape, tensor.stride(), tensor.data_ptr(), tensor)
+
+
+def _value(kind: int, dtype: int, sizes: Any, strides: Any, address: int, owner: object) -> Value:
+    numbers = ctypes.c_int64 * len(sizes)
+    value = Value(
+        kind=kind, dtype=dtype, rank=len(sizes), sizes=numbers(*sizes), strides=numbers(*strides), data=address
+    )
+    value.owner = owner
+    return value
+
+
+@functools.cache
+def _code_of(dtype: Any) -> int:
+    name = str(dtype).removeprefix("torch.")
+    if name == str(_OPAQUE_BFLOAT16):
+        name = "bfloat16"
+    if name not in _CODES:
+        raise InputError(f"Wick has no dtype {name}")
+    return _CODES[name]
+
+
+@functools.cache
+def _numpy_dtype(name: str) -> np.dtype:
+    with contextlib.suppress(TypeError):
+        return np.dtype(name)
+    try:
+        import ml_dtypes
+
+        return np.dtype(getattr(ml_dtypes, name))
+    except (ImportError, AttributeError):
+        if name == "bfloat16":
+            return _OPAQUE_BFLOAT16
+        raise Error(f"NumPy has no {name}: install ml_dtypes, or pass torch tensors to get tensors back") from None
+
+
+def copy_out(value: Value, as_tensor: bool) -> Any:
+    """A row-major copy of an output, which Python owns."""
+    if value.kind == NONE:
+        return None
+    name, shape = _NAMES[value.dtype], value.sizes[: value.rank]
+    if as_tensor and value.kind == TENSOR:
+        torch = sys.modules["torch"]
+        tensor = torch.empty(shape, dtype=getattr(torch, name), device="cpu")
+        call(library.wick_value_copy, value, tensor.data_ptr(), tensor.nbytes)
+        return tensor
+    array = np.empty(shape, _numpy_dtype(name))
+    call(library.wick_value_copy, value, array.ctypes.data, array.nbytes)
+    if value.kind == STRING:
+        return array.tobytes().decode(errors="replace")
+    return array.item() if value.kind == NUMBER else array
