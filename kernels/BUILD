@@ -1,4 +1,4 @@
-load("//tools/bazel:cc.bzl", "wick_library", "wick_test")
+load("//tools/bazel:cc.bzl", "wick_binary", "wick_library", "wick_test")
 
 package(default_visibility = ["//:__subpackages__"])
 
@@ -28,4 +28,16 @@ wick_test(
 wick_test(
     name = "strided_test",
     deps = [":strided"],
+)
+
+wick_binary(
+    name = "kernels_benchmark",
+    srcs = ["kernels_benchmark.cc"],
+    tags = ["manual"],
+    deps = [
+        "//kernels/elementwise",
+        "//kernels/moves",
+        "//kernels/reduce",
+        "@google_benchmark//:benchmark_main",
+    ],
 )

@@ -1,0 +1,16 @@
+load("//tools/bazel:cc.bzl", "wick_library")
+
+wick_library(
+    name = "reduce",
+    srcs = [
+        "reduce.cc",
+    ],
+    hdrs = ["reduce.h"],
+    textual_hdrs = glob(["*-inl.h"]),
+    visibility = ["//:__subpackages__"],
+    deps = [
+        "//kernels:base",
+        "//kernels/moves",
+        "//kernels/simd",
+    ],
+)
