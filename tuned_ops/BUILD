@@ -1,3 +1,4 @@
+load("//tools/bazel:cc.bzl", "wick_test")
 load("//tools/bazel:operators.bzl", "wick_registry")
 
 # On hosts these take the place of the portable operators of the same name. Only passes can call the wick:: ones.
@@ -5,9 +6,22 @@ wick_registry(
     name = "registry",
     function = "tuned_operators",
     libraries = [
+        "//tuned_ops/copies",
+        "//tuned_ops/elementwise",
         "//tuned_ops/fft",
         "//tuned_ops/matrix",
+        "//tuned_ops/reduce",
         "//tuned_ops/views",
     ],
     visibility = ["//backends/optimizer:__subpackages__"],
+)
+
+wick_test(
+    name = "agreement_test",
+    deps = [
+        ":registry",
+        "//kernels/simd:every_level",
+        "//portable_ops:registry",
+        "//test/support:call",
+    ],
 )

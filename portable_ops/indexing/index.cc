@@ -1,6 +1,8 @@
 // NumPy's advanced indexing, x[indices] and x[indices] = values, where each index is None, integers or a mask.
 //
 // One integer tensor is used as it is. Several, or masks, are first merged into one tensor of distances in scratch.
+#include "portable_ops/indexing/index.h"
+
 #include <algorithm>
 
 #include "portable_ops/indexing/masks.h"
@@ -99,6 +101,8 @@ Status merge_indices(Context& ctx, const Tensor& tensor, OptionalTensorList indi
   return Status::kOk;
 }
 
+}  // namespace
+
 Status select_by_list(Context& ctx, const Tensor& tensor, OptionalTensorList indices, Selection& selection) {
   Indexing indexing;
   WICK_TRY(parse(ctx, tensor, indices, indexing));
@@ -124,7 +128,7 @@ Status select_by_list(Context& ctx, const Tensor& tensor, OptionalTensorList ind
   return selection.insert_index_dimensions(ctx, indexing.position);
 }
 
-void prepare_list(Needs& needs, const Tensor& /*self*/, OptionalTensorList indices) {
+void prepare_list(Needs& needs, const Tensor& /*tensor*/, OptionalTensorList indices) {
   Index bounds[kMaxRank];  // Of the broadcast shape, last dimension first.
   std::fill_n(bounds, kMaxRank, 1);
   Index largest_mask = 0;
@@ -149,8 +153,6 @@ void prepare_list(Needs& needs, const Tensor& /*self*/, OptionalTensorList indic
   needs.scratch<int64_t>(count);
   if (tensors > 1) needs.scratch<int64_t>(largest_mask);
 }
-
-}  // namespace
 
 Status index_tensor(Context& ctx, const Tensor& self, OptionalTensorList indices, Tensor& out) {
   Selection selection;

@@ -1,0 +1,16 @@
+load("//tools/bazel:operators.bzl", "wick_operator_library")
+
+wick_operator_library(
+    name = "copies",
+    srcs = glob(["*.cc"]),
+    builds_on = [
+        "//portable_ops/indexing",
+        "//portable_ops/shape",
+    ],
+    visibility = ["//tuned_ops:__pkg__"],
+    deps = [
+        "//kernels/moves",
+        "//portable_ops/support",
+        "//tuned_ops/elementwise",
+    ],
+)
