@@ -48,6 +48,7 @@ wick_library(
     deps = [
         ":plans",
         "//backends/optimizer/passes/audio",
+        "//backends/optimizer/passes/fusion",
         "//backends/optimizer/passes/general",
         "//backends/optimizer/passes/matrix",
         "//tuned_ops:registry",

@@ -7,6 +7,7 @@
 
 #include "backends/optimizer/lift.h"
 #include "backends/optimizer/passes/audio/passes.h"
+#include "backends/optimizer/passes/fusion/passes.h"
 #include "backends/optimizer/passes/general/passes.h"
 #include "backends/optimizer/passes/matrix/passes.h"
 
@@ -39,6 +40,8 @@ constexpr Pass kPasses[] = {
     {"fuse_attention", fuse_attention},
 
     // Norms and the like, before anything takes their parts.
+    {"fuse_norms", fuse_norms},
+    {"fuse_safe_softmax", fuse_safe_softmax},
 
     // Regions for XNNPACK.
 
@@ -47,6 +50,9 @@ constexpr Pass kPasses[] = {
     {"fuse_conv1d", fuse_conv1d},
 
     // Elementwise chains, from what is left.
+    {"fuse_residuals", fuse_residuals},
+    {"spell_out_batch_norms", spell_out_batch_norms},
+    {"fuse_elementwise", fuse_elementwise},
 
     // These hide what patterns look for, so they come last.
     {"fold_constants", fold_constants},

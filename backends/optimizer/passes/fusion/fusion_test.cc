@@ -1,0 +1,272 @@
+#include <limits>
+#include <random>
+
+#include "backends/optimizer/differential.h"
+
+namespace wick::optimizer {
+namespace {
+
+using test::Array;
+using testing::Contains;
+using testing::ElementsAre;
+using testing::Not;
+using enum ScalarType;
+
+constexpr int64_t kOne = 1;
+constexpr int64_t kLast = -1;
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
+
+// A node whose result is like `like`.
+Operand* call(Graph& graph, const std::string& name, std::vector<Argument> arguments, const Operand* like) {
+  arguments.emplace_back(graph.tensor_like(*like));
+  return add(graph, "aten::" + name, arguments);
+}
+
+Operand* unary(Graph& graph, const std::string& name, Operand* x) { return call(graph, name + ".out", {x}, x); }
+Operand* times(Graph& graph, Operand* a, Operand* b) { return call(graph, "mul.out", {a, b}, a); }
+Operand* plus(Graph& graph, Operand* a, Operand* b) { return call(graph, "add.out", {a, b, kOne}, a); }
+Operand* minus(Graph& graph, Operand* a, Operand* b) { return call(graph, "sub.out", {a, b, kOne}, a); }
+Operand* number(Graph& graph, float value) { return constant(graph, Array::of<float>({}, {value})); }
+Operand* weights(Graph& graph, const Sizes& sizes, uint32_t seed = 7) {
+  return constant(graph, Array::random(kFloat32, sizes, seed));
+}
+
+Operand* reduced(Graph& graph, const Operand& x, int64_t dim, ScalarType dtype = kFloat32) {
+  Sizes sizes = x.sizes;
+  sizes[dim < 0 ? dim + x.rank() : dim] = 1;
+  return graph.tensor(dtype, sizes, x.dynamic);
+}
+
+Operand* mean(Graph& graph, Operand* x, int64_t dim = kLast) {
+  return add(graph, "aten::mean.out", {x, Ints{dim}, true, std::nullopt, reduced(graph, *x, dim)});
+}
+
+Operand* square(Graph& graph, Operand* x) { return call(graph, "pow.Tensor_Scalar_out", {x, 2.0}, x); }
+
+// x / sqrt(mean(spread^2) + eps)
+Operand* rms_norm(Graph& graph, Operand* x, Operand* spread, int64_t dim = kLast) {
+  return times(graph, x,
+               unary(graph, "rsqrt", plus(graph, mean(graph, square(graph, spread), dim), number(graph, 1e-3F))));
+}
+
+Operand* slice(Graph& graph, Operand* x, int64_t start, int64_t length) {
+  return add(graph, "aten::slice_copy.Tensor_out",
+             {x, kLast, start, start + length, kOne, graph.tensor(x->dtype, {x->size(0), length}, x->dynamic)});
+}
+
+TEST(FuseNorms, TakesRmsNormWithItsWeight) {
+  Differential test([](Graph& graph) {
+    Operand* x = input(graph, kFloat32, {5, 70}, true);
+    output(graph, call(graph, "mul.out", {weights(graph, {70}), rms_norm(graph, x, x)}, x));
+  });
+  EXPECT_THAT(test.operators(), ElementsAre("wick::norm"));
+  EXPECT_TRUE(test.agrees());
+  EXPECT_TRUE(test.agrees({Array::random(kFloat32, {2, 70}, 1)}));
+  EXPECT_TRUE(test.agrees({Array::random(kFloat32, {0, 70}, 1)}));
+}
+
+TEST(FuseNorms, TakesLayerNormSpelledOut) {
+  for (const bool by_variance : {false, true}) {
+    Differential test([&](Graph& graph) {
+      Operand* x = input(graph, kFloat32, {3, 33});
+      Operand* centered = minus(graph, x, mean(graph, x));
+      Operand* variance = by_variance
+                              ? add(graph, "aten::var.correction_out", {x, Ints{1}, 0.0, true, reduced(graph, *x, 1)})
+                              : mean(graph, times(graph, centered, centered));
+      Operand* y =
+          call(graph, "div.out", {centered, unary(graph, "sqrt", plus(graph, variance, number(graph, 1e-5F)))}, x);
+      output(graph, plus(graph, times(graph, y, weights(graph, {33})), weights(graph, {1, 33}, 8)));
+    });
+    EXPECT_THAT(test.operators(), ElementsAre("wick::norm"));
+    EXPECT_TRUE(test.agrees());
+  }
+}
+
+TEST(FuseNorms, LeavesNearMissesAlone) {
+  const std::function<Operand*(Graph&, Operand*)> misses[] = {
+      [](Graph& graph, Operand* x) { return rms_norm(graph, x, x, 0); },
+      [](Graph& graph, Operand* x) { return rms_norm(graph, x, unary(graph, "tanh", x)); },
+      [](Graph& graph, Operand* x) { return rms_norm(graph, x, minus(graph, x, mean(graph, x))); },
+      [](Graph& graph, Operand* x) {
+        Operand* unbiased = add(graph, "aten::var.correction_out", {x, Ints{1}, 1.0, true, reduced(graph, *x, 1)});
+        return times(graph, minus(graph, x, mean(graph, x)),
+                     unary(graph, "rsqrt", plus(graph, unbiased, number(graph, 1))));
+      },
+  };
+  for (const auto& miss : misses) {
+    Differential test([&](Graph& graph) { output(graph, miss(graph, input(graph, kFloat32, {8, 8}))); });
+    EXPECT_THAT(test.operators(), Not(Contains("wick::norm")));
+    EXPECT_TRUE(test.agrees());
+  }
+}
+
+TEST(FuseNorms, LeavesAWeightForEachRowOutside) {
+  Differential test([](Graph& graph) {
+    Operand* x = input(graph, kFloat32, {8, 8});
+    output(graph, times(graph, rms_norm(graph, x, x), weights(graph, {8, 1})));
+  });
+  EXPECT_THAT(test.operators(), ElementsAre("wick::norm", "aten::mul.out"));
+  EXPECT_TRUE(test.agrees());
+}
+
+TEST(FuseResiduals, KeepsTheSumOnlyIfItIsNeeded) {
+  for (const bool needed : {false, true}) {
+    Differential test([&](Graph& graph) {
+      Operand* a = input(graph, kFloat32, {4, 40}, true);
+      Operand* sum = plus(graph, a, input(graph, kFloat32, {4, 40}, true));
+      output(graph, add(graph, "aten::native_layer_norm.out",
+                        {sum, Ints{40}, weights(graph, {40}), std::nullopt, 1e-5, graph.tensor_like(*sum),
+                         reduced(graph, *sum, 1), reduced(graph, *sum, 1)}));
+      if (needed) output(graph, sum);
+    });
+    EXPECT_THAT(test.operators(), ElementsAre(needed ? "wick::add_norm" : "wick::norm"));
+    EXPECT_TRUE(test.agrees());
+    EXPECT_TRUE(test.agrees({Array::random(kFloat32, {1, 40}, 1), Array::random(kFloat32, {3, 40}, 2)}));
+  }
+}
+
+TEST(FuseResiduals, LeavesASumThatIsUsedEarlier) {
+  Differential test([](Graph& graph) {
+    Operand* x = input(graph, kFloat32, {4, 40});
+    Operand* sum = plus(graph, x, x);
+    output(graph, unary(graph, "exp", sum));
+    output(graph, rms_norm(graph, sum, sum));
+  });
+  EXPECT_THAT(test.operators(), ElementsAre("aten::add.out", "aten::exp.out", "wick::norm"));
+  EXPECT_TRUE(test.agrees());
+}
+
+TEST(FuseSafeSoftmax, TakesOnlyZerosForMaskedRows) {
+  for (const double filling : {0.0, 1.0}) {
+    Differential test([&](Graph& graph) {
+      Operand* x = input(graph, kFloat32, {3, 2}, true);
+      Operand* softmax = call(graph, "_softmax.out", {x, kLast, false}, x);
+      Operand* masked = add(graph, "aten::eq.Scalar_out", {x, -kInfinity, graph.tensor(kBool, x->sizes, true)});
+      Operand* any =
+          add(graph, "aten::any.out", {unary(graph, "logical_not", masked), kLast, true, reduced(graph, *x, 1, kBool)});
+      Operand* zeros = call(graph, "full_like.out", {softmax, filling, std::nullopt}, x);
+      output(graph, call(graph, "where.self_out", {unary(graph, "logical_not", any), zeros, softmax}, x));
+    });
+    EXPECT_EQ(test.operators() == std::vector<std::string>{"wick::safe_softmax"}, filling == 0);
+    EXPECT_TRUE(test.agrees(
+        {Array::of<double>({3, 2}, {-kInfinity, -kInfinity, 1, -kInfinity, -kInfinity, std::nan("")}).as(kFloat32)}));
+  }
+}
+
+TEST(SpellOutBatchNorms, JoinsTheActivation) {
+  Differential test([](Graph& graph) {
+    Operand* x = input(graph, kFloat32, {2, 3, 9});
+    Operand* variance = constant(graph, Array::of<float>({3}, {1, 2, 3}));
+    Operand* y = add(graph, "aten::_native_batch_norm_legit_no_training.out",
+                     {x, weights(graph, {3}), weights(graph, {3}, 8), weights(graph, {3}, 9), variance, 0.1, 1e-5,
+                      graph.tensor_like(*x), graph.tensor(kFloat32, {0}), graph.tensor(kFloat32, {0})});
+    output(graph, unary(graph, "relu", y));
+  });
+  EXPECT_THAT(test.operators(), ElementsAre("wick::elementwise"));
+  EXPECT_TRUE(test.agrees());
+}
+
+TEST(FuseElementwise, ReadsTheGatesOfAnLstmCellWhereTheyLie) {
+  Differential test([](Graph& graph) {
+    Operand* gates = input(graph, kFloat32, {3, 80}, true);
+    const auto gate = [&](const char* name, int64_t at) {
+      return unary(graph, name, slice(graph, gates, 20 * at, 20));
+    };
+    Operand* kept = times(graph, gate("sigmoid", 1), input(graph, kFloat32, {3, 20}, true));
+    Operand* cell = plus(graph, kept, times(graph, gate("sigmoid", 0), gate("tanh", 2)));
+    output(graph, cell);
+    output(graph, times(graph, gate("sigmoid", 3), unary(graph, "tanh", cell)));
+  });
+  EXPECT_THAT(test.operators(), ElementsAre("wick::elementwise", "wick::elementwise"));
+  EXPECT_TRUE(test.agrees());
+  EXPECT_TRUE(test.agrees({Array::random(kFloat32, {2, 80}, 1), Array::random(kFloat32, {1, 20}, 2)}));
+}
+
+TEST(FuseElementwise, DoesNotOverwriteWhatItAlsoReadsTransposed) {
+  Differential test([](Graph& graph) {
+    Operand* x = input(graph, kFloat32, {50, 50});
+    Operand* y = call(graph, "_softmax.out", {x, kLast, false}, x);
+    output(graph, plus(graph, y, call(graph, "permute_copy.out", {y, Ints{1, 0}}, x)));
+  });
+  EXPECT_THAT(test.operators(), ElementsAre("aten::_softmax.out", "wick::elementwise"));
+  EXPECT_TRUE(test.agrees());
+}
+
+TEST(FuseElementwise, DoesNotOverwriteWhatACallMayBroadcast) {
+  Differential test([](Graph& graph) {
+    Operand* x = input(graph, kFloat32, {4, 600}, true);
+    Operand* y = call(graph, "_softmax.out", {x, kLast, false}, x);
+    output(graph, unary(graph, "exp", plus(graph, y, input(graph, kFloat32, {4, 600}, true))));
+  });
+  EXPECT_TRUE(test.agrees({Array::random(kFloat32, {1, 600}, 1), Array::random(kFloat32, {4, 600}, 2)}));
+}
+
+TEST(FuseElementwise, ComputesASmallOperandOnlyOnce) {
+  Differential test([](Graph& graph) {
+    Operand* x = input(graph, kFloat32, {6, 30});
+    output(graph, times(graph, x, unary(graph, "exp", input(graph, kFloat32, {6, 1}))));
+  });
+  EXPECT_THAT(test.operators(), ElementsAre("aten::exp.out", "aten::mul.out"));
+  EXPECT_TRUE(test.agrees());
+}
+
+TEST(FuseElementwise, RoundsAfterEachStepInSixteenBits) {
+  Differential test([](Graph& graph) {
+    Operand* x = input(graph, kBFloat16, {100});
+    Operand* large = call(graph, "add.Scalar_out", {x, 40.0, kOne}, x);
+    output(graph, times(graph, call(graph, "sub.Scalar_out", {large, 40.0, kOne}, x), x));
+  });
+  EXPECT_THAT(test.operators(), ElementsAre("wick::elementwise"));
+  EXPECT_TRUE(test.agrees({}, 0));
+}
+
+TEST(FuseElementwise, EndsAChainAtACastToIntegers) {
+  Differential test([](Graph& graph) {
+    Operand* x = input(graph, kFloat32, {100});
+    Operand* scaled = times(graph, x, number(graph, 1000));
+    Operand* wrapped = add(graph, "aten::_to_copy.out", {scaled, false, std::nullopt, graph.tensor(kInt8, {100})});
+    output(graph, times(graph, x, wrapped));
+  });
+  EXPECT_THAT(test.operators(), ElementsAre("wick::elementwise", "aten::mul.out"));
+  EXPECT_TRUE(test.agrees({}, 0));
+}
+
+TEST(FuseElementwise, AppliesAComplexMaskInOnePass) {
+  Differential test([](Graph& graph) {
+    Operand* spectrum = input(graph, kComplex64, {7, 33});
+    Operand* size = input(graph, kFloat32, {7, 33});
+    Operand* mask =
+        call(graph, "polar.out", {unary(graph, "sigmoid", size), call(graph, "angle.out", {spectrum}, size)}, spectrum);
+    output(graph, times(graph, spectrum, mask));
+  });
+  EXPECT_THAT(test.operators(), ElementsAre("wick::elementwise"));
+  EXPECT_TRUE(test.agrees());
+}
+
+// They are large enough to exceed each of a program's limits.
+TEST(FuseElementwise, RandomGraphsKeepTheirResults) {
+  for (uint32_t seed = 0; seed < 20; ++seed) {
+    Differential test([&](Graph& graph) {
+      std::mt19937 random(seed);
+      std::vector<Operand*> pool(3 + seed);
+      for (Operand*& x : pool) x = input(graph, kFloat32, {3, 190});
+      const auto any = [&] { return pool[random() % pool.size()]; };
+      for (uint32_t i = 0; i < 8 * seed; ++i) {
+        Operand*& a = pool[random() % pool.size()];
+        Operand* b = random() % 4 == 0 ? weights(graph, {i % 2 == 0 ? 3 : 1, i % 2 == 0 ? 1 : 190}, i) : any();
+        const uint32_t kind = random() % 4;
+        a = kind == 0   ? times(graph, a, b)
+            : kind == 1 ? unary(graph, "tanh", minus(graph, a, b))
+                        : call(graph, kind == 2 ? "maximum.out" : "minimum.out", {a, b}, a);
+      }
+      Operand* total = pool[0];
+      for (Operand* x : pool) total = plus(graph, total, x);
+      output(graph, total);
+    });
+    EXPECT_THAT(test.operators(), Contains("wick::elementwise"));
+    EXPECT_TRUE(test.agrees()) << seed;
+  }
+}
+
+}  // namespace
+}  // namespace wick::optimizer

@@ -1,0 +1,24 @@
+// The passes that join elementwise operators and reductions, so that a tensor is read and written once.
+#pragma once
+
+#include "backends/optimizer/graph.h"
+
+namespace wick::optimizer {
+
+// Turns RMSNorm and layer norm over the last dimension, spelled out or not, into wick::norm with their weight and bias.
+void fuse_norms(Graph& graph);
+
+// Joins a softmax with the operators that put zeros in its fully masked rows.
+void fuse_safe_softmax(Graph& graph);
+
+// Moves the sum that feeds a wick::norm into it.
+void fuse_residuals(Graph& graph);
+
+// Turns a batch norm with constant statistics into a product and a sum, which can join a chain.
+void spell_out_batch_norms(Graph& graph);
+
+// Turns elementwise operators that feed one another, and the slices and permutations that feed them, into
+// wick::elementwise. Lets their results overwrite an input.
+void fuse_elementwise(Graph& graph);
+
+}  // namespace wick::optimizer
