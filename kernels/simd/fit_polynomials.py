@@ -40,6 +40,8 @@ def main() -> None:
     fit("log", 0.5**0.5 - 1, 2**0.5 - 1, 9, lambda x: (np.log1p(x) - x) / x**2, lambda x: x**2 / np.log1p(x))
     fit("erf", 0, 1, 7, lambda s: erf(sqrt(s)) / sqrt(s) - 1, np.ones_like)
     fit("erfc", 0, 4, 8, lambda x: np.log(erfc(x)) / x, lambda x: x * erfc(x))
+    fit("exp2", -0.5001, 0.5001, 5, lambda x: np.expm1(x * math.log(2)) / x, lambda x: x / 2**x)
+    fit("normal_tail", 0, 5.7, 7, lambda x: np.log2(erfc(x / sqrt(2))) / x, lambda x: x * erfc(x / sqrt(2)))
     fit("tanh", 0, 0.75**2, 6, lambda s: (np.tanh(sqrt(s)) / sqrt(s) - 1) / s, lambda s: s)
 
 

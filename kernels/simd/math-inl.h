@@ -133,7 +133,16 @@ HWY_INLINE Floats vector_silu(Floats x) { return hn::Mul(x, vector_sigmoid(x)); 
 
 // Within 2.5 ulp of x. As in PyTorch, the tiny results for very negative x have no small relative error.
 HWY_INLINE Floats vector_gelu(Floats x) {
-  const Floats tail = hn::Mul(vector_erf_complement(hn::Mul(hn::Abs(x), splat(0.707106781F))), splat(0.5F));
+  using namespace math_internal;
+  // The normal distribution's tail beyond |x| is 2^(size * slope) / 2, and from 5.7 on too small to matter.
+  const Floats size = hn::Min(hn::Abs(x), splat(5.7F));
+  const Floats slope = polynomial(size, -1.15110886F, -0.459164113F, -0.0526672602F, 0.0073640286F, -0.000407591142F,
+                                  -5.75005797e-05F, 8.83450775e-06F);
+  const Floats rounded = hn::MulAdd(size, slope, splat(kRounder - 1));
+  const Floats r = hn::MulAdd(size, slope, hn::Sub(splat(kRounder - 1), rounded));
+  const Floats near_one = polynomial(r, 1.F, 0.693147004F, 0.240222469F, 0.055507116F, 0.00967130065F, 0.00132692745F);
+  const Floats tail =
+      hn::IfThenElseZero(hn::Lt(size, splat(5.7F)), hn::Mul(near_one, from_bits(hn::ShiftLeft<23>(bits_of(rounded)))));
   return hn::Mul(x, hn::IfThenElse(hn::Lt(x, splat(0)), tail, hn::Sub(splat(1), tail)));
 }
 
