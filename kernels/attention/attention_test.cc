@@ -101,7 +101,7 @@ WICK_SIMD_SUITE(FusedAttention);
 
 TEST_P(FusedAttention, MatchesTheSoftmaxOfAllScores) {
   constexpr AttentionSizes kSizes[] = {{1, 1, 1, 1, 1, 1, 1},     {2, 6, 2, 1, 301, 16, 20}, {1, 14, 2, 3, 37, 9, 5},
-                                       {2, 2, 1, 4, 7, 3, 9},     {1, 2, 2, 21, 420, 8, 7},  {1, 1, 1, 205, 210, 4, 3},
+                                       {2, 2, 1, 4, 7, 3, 9},     {1, 2, 2, 21, 420, 8, 7},  {1, 1, 1, 395, 210, 4, 3},
                                        {1, 2, 1, 70, 70, 17, 18}, {1, 1, 1, 5, 3, 0, 2}};
   TestData data;
   for (const AttentionSizes& sizes : kSizes) {

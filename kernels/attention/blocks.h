@@ -10,8 +10,8 @@
 
 namespace wick::attention_internal {
 
-inline constexpr Index kKeyBlock = 192;
-inline constexpr Index kQueryBlock = 192;
+inline constexpr Index kKeyBlock = 32 * kTileRows;
+inline constexpr Index kQueryBlock = 384;
 // Fewer queries than this would leave most lanes of a vector empty, so they go one by one.
 inline constexpr Index kLeastQueriesForBlocks = 4;
 

@@ -30,8 +30,10 @@ class QueryBlock {
   void run() {
     start();
     const Index end = end_of_keys(attention_, task_.first_query + task_.queries - 1);
-    for (Index first_key = 0; first_key < end; first_key += kKeyBlock) {
-      add_keys(first_key, std::min(kKeyBlock, end - first_key));
+    for (Index first_key = 0, count = 0; first_key < end; first_key += count) {
+      const Index left = end - first_key;
+      count = std::min(left, round_up(divide_up(left, divide_up(left, kKeyBlock)), kTileRows));
+      add_keys(first_key, count);
     }
     for (Index first = 0; first < task_.queries; first += width_) write_output(panel_at(first));
   }
@@ -80,10 +82,10 @@ class QueryBlock {
   }
 
   // The same cache line of each key or value in the next block. Successive turns take different lines.
-  Matrix lines_ahead(Index first_key, Index turn) const {
+  Matrix lines_ahead(Index next_key, Index turn) const {
     const Heads<const float>& heads = turn % 2 == 0 ? attention_.k : attention_.v;
     const Index column = std::min(turn / 2 * kLineFloats, turn % 2 == 0 ? sizes_.depth : sizes_.value_depth);
-    return matrix_of(heads, task_.batch, key_head_).from(first_key + kKeyBlock, column);
+    return matrix_of(heads, task_.batch, key_head_).from(next_key, column);
   }
 
   void add_keys(Index first_key, Index count) const {
@@ -104,7 +106,7 @@ class QueryBlock {
       const Index keys = end - begin;
       multiply(k.from(begin, 0), keys, sizes_.depth, panel.transposed, panel.lanes, scores, masked);
       for (Index lane = 0; lane < panel.lanes; lane += kLanes) {
-        weigh(panel, lane, scores + lane, keys, lines_ahead(first_key, (first + lane) / kLanes));
+        weigh(panel, lane, scores + lane, keys, lines_ahead(first_key + count, (first + lane) / kLanes));
       }
       multiply(v.from(begin, 0).transposed(), sizes_.value_depth, keys, scores, panel.lanes, panel.sums, true);
     }
@@ -112,7 +114,7 @@ class QueryBlock {
 
   void multiply(Matrix a, Index rows, Index depth, const float* b, Index lanes, float* c, bool accumulate) const {
     if (depth > 0) {
-      kernels_.multiply({rows, lanes, depth, a, b, width_, 0, c, width_, accumulate});
+      kernels_.multiply({rows, lanes, depth, a, b, width_, 0, c, width_, accumulate ? c : nullptr, width_});
     } else if (!accumulate) {
       std::fill_n(c, rows * width_, 0.F);
     }
@@ -127,10 +129,11 @@ class QueryBlock {
       mask = matrix_of(attention_.added, task_.batch, task_.first_head).from(panel.first_query, first_key);
     } else if (const auto& allowed = attention_.allowed; allowed.data != nullptr) {
       float* converted = scratch_ + layout_.mask;
-      mask = {converted, allowed.row_stride == 0 ? 0 : keys};
-      for (Index i = 0; i < (allowed.row_stride == 0 ? 1 : panel.queries); ++i) {
-        convert_mask(allowed.at(task_.batch, task_.first_head, panel.first_query + i, first_key), allowed.column_stride,
-                     keys, converted + i * keys);
+      const uint8_t* first = allowed.at(task_.batch, task_.first_head, panel.first_query, first_key);
+      const bool one_row = repeats_first_row(first, allowed.row_stride, allowed.column_stride, panel.queries, keys);
+      mask = {converted, one_row ? 0 : keys};
+      for (Index i = 0; i < (one_row ? 1 : panel.queries); ++i) {
+        convert_mask(first + i * allowed.row_stride, allowed.column_stride, keys, converted + i * keys);
       }
     } else if (!on_diagonal) {
       return false;

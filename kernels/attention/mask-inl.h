@@ -6,11 +6,21 @@
 #define WICK_ATTENTION_MASK_INL_H
 #endif
 
+#include <cstring>
+
 #include "kernels/attention/blocks.h"
 #include "kernels/simd/vector-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace wick::HWY_NAMESPACE {
+
+// Masks of padding are stored with a row for each query, and most blocks of a causal one are all alike.
+inline bool repeats_first_row(const uint8_t* allowed, Index row_stride, Index step, Index rows, Index count) {
+  for (Index row = 1; row < rows && row_stride != 0; ++row) {
+    if (step != 1 || std::memcmp(allowed, allowed + row * row_stride, static_cast<size_t>(count)) != 0) return false;
+  }
+  return true;
+}
 
 inline void convert_mask(const uint8_t* allowed, Index step, Index count, float* added) {
   using attention_internal::kHidden;

@@ -6,6 +6,7 @@
 #define WICK_GEMM_COPY_INL_H
 #endif
 
+#include "kernels/gemm/multiply-inl.h"
 #include "kernels/gemm/quads-inl.h"
 #include "kernels/gemm/tiles.h"
 #include "kernels/simd/vector-inl.h"
@@ -64,6 +65,25 @@ inline void copy_matrix(Matrix from, Index rows, Index columns, float* to, Index
   }
   if (done_columns < columns) copy_elements(from, {0, done_rows, done_columns, columns - done_columns}, to, to_stride);
   copy_elements(from, {done_rows, rows - done_rows, 0, columns}, to, to_stride);
+}
+
+inline void copy_samples(std::span<const float> signal, Index first, Index step, Index panels, float* row,
+                         Index panel_size) {
+  const Index length = std::ssize(signal);
+  for (; panels > 0; --panels, row += panel_size) {
+    WICK_UNROLLED for (Index i = 0; i < kPanelWidth; i += kLanes) {
+      const Index last = first + (kLanes - 1) * step;
+      if (first >= 0 && last < length && step <= 2) {
+        copy_row(signal.data() + first, step, kLanes, row + i);
+      } else if (last < 0 || first >= length) {
+        store(splat(0), row + i);
+      } else {
+        for (Index lane = 0, at = first; lane < kLanes; ++lane, at += step)
+          row[i + lane] = at >= 0 && at < length ? signal[at] : 0;
+      }
+      first = last + step;
+    }
+  }
 }
 
 }  // namespace wick::HWY_NAMESPACE

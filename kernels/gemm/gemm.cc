@@ -3,6 +3,7 @@
 #include "kernels/gemm/gemm.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "kernels/gemm/tiles.h"
 
@@ -12,7 +13,6 @@ namespace {
 constexpr Index kMaxBlockDepth = 768;
 // Two blocks, one in use and one on its way, fit the smallest second-level caches that matter.
 constexpr Index kBlockFloats = 48 * 1024;
-constexpr Index kTasksPerThread = 4;
 
 // The size of the equal parts, none above `most`, that cover `total`.
 Index even_share(Index total, Index most) { return divide_up(total, divide_up(total, most)); }
@@ -40,6 +40,14 @@ Runs runs_of(const Gemm& product, Index width, Index row, Index rows, Index colu
   return {product.b.at(row, column), product.b.column_stride, width * product.b.column_stride};
 }
 
+// One of the epilogue's terms that the tiles can add while the sums are in registers. The residual gains most, since it
+// is seldom in the cache.
+Matrix take_early_addend(Epilogue& epilogue) {
+  const bool commutes = epilogue.activation == Activation::kNone && epilogue.residual.data != nullptr;
+  Matrix& term = commutes ? epilogue.residual : epilogue.bias;
+  return epilogue.scale == 1 && term.column_stride == 1 ? std::exchange(term, {}) : Matrix();
+}
+
 void multiply_block(const TileKernels& kernels, const Gemm& product, const PackedBlock& packed, const Runs& next,
                     Index first_row, Index end_row) {
   const Block& b = packed.of_b;
@@ -48,8 +56,11 @@ void multiply_block(const TileKernels& kernels, const Gemm& product, const Packe
                     .b = packed.panels,
                     .b_row_stride = kernels.panel_width,
                     .b_panel_stride = packed.panel_stride,
-                    .c_stride = product.c_stride,
-                    .accumulate = b.first_row > 0};
+                    .c_stride = product.c_stride};
+  Epilogue epilogue = product.epilogue;
+  const Matrix early_addend = take_early_addend(epilogue);
+  const Matrix addend = b.first_row > 0 ? Matrix{product.c, product.c_stride} : early_addend;
+  strip.addend_stride = addend.row_stride;
   // The last strips share the fetching of the next block, so that memory is busy while the multipliers are.
   const Index strips = divide_up(end_row - first_row, kTileRows);
   const Index runs_each = next.run_stride == b.rows ? std::min(divide_up(kernels.panel_width, strips), kLineFloats) : 1;
@@ -58,11 +69,12 @@ void multiply_block(const TileKernels& kernels, const Gemm& product, const Packe
     strip.rows = next_tile_rows(end_row - row);
     strip.a = product.a.from(row, b.first_row);
     strip.c = product.c + row * product.c_stride + b.first_column;
+    if (addend.data != nullptr) strip.addend = addend.at(row, b.first_column);
     if (next.first != nullptr && run >= 0)
       strip.ahead = {next.first + run * next.run_stride, runs_each, next.panel_stride};
     kernels.multiply(strip);
     if (b.first_row + b.rows == product.depth) {
-      kernels.finish(product.epilogue, {row, strip.rows, b.first_column, b.columns}, product.c, product.c_stride);
+      kernels.finish(epilogue, {row, strip.rows, b.first_column, b.columns}, product.c, product.c_stride);
     }
   }
 }
@@ -94,18 +106,27 @@ void multiply_packing(const TileKernels& kernels, const Gemm& product, const Blo
 // For a row-major B and whole vectors of columns. A few rows of B at a time make as many sequential streams.
 void multiply_in_place(const TileKernels& kernels, const Gemm& product, const Block& block) {
   const Index depth = product.b.row_stride <= 8 * kLineFloats ? 64 : 8;
+  float* c = product.c + block.first_row * product.c_stride + block.first_column;
   for (Index k = 0; k < product.depth; k += depth) {
-    kernels.multiply({.rows = block.rows,
-                      .columns = block.columns,
-                      .depth = std::min(depth, product.depth - k),
-                      .a = product.a.from(block.first_row, k),
-                      .b = product.b.at(k, block.first_column),
-                      .b_row_stride = product.b.row_stride,
-                      .b_panel_stride = kernels.panel_width,
-                      .c = product.c + block.first_row * product.c_stride + block.first_column,
-                      .c_stride = product.c_stride,
-                      .accumulate = k > 0});
+    kernels.multiply(
+        {.rows = block.rows,
+         .columns = block.columns,
+         .depth = std::min(depth, product.depth - k),
+         .a = product.a.from(block.first_row, k),
+         .b = product.b.at(k, block.first_column),
+         .b_row_stride = product.b.row_stride,
+         .b_panel_stride = kernels.panel_width,
+         .c = c,
+         .c_stride = product.c_stride,
+         .addend = k > 0 ? c : nullptr,
+         .addend_stride = product.c_stride,
+         .ahead = {product.b.at(k + depth, block.first_column), product.b.row_stride, kernels.panel_width}});
   }
+}
+
+// A thread that finishes first waits for half a task on average, so long products are cut finer. In multiply-adds.
+Index tasks_per_thread(double work_per_thread) {
+  return static_cast<Index>(std::clamp(work_per_thread / (1 << 22), 4.0, 16.0));
 }
 
 // The start of part `i` out of `parts`, which differ by at most one step.
@@ -190,8 +211,9 @@ void split_products(Workers workers, Index count, const Gemm& sizes,
   Index column_parts = 1;
   // Cuts the longer side, which makes the least data that two tasks both read. Parts that share columns each pack them.
   const Index row_weight = sizes.packed_b != nullptr ? 1 : 4;
-  for (Index factor = threads; threads > 1 && count * row_parts * column_parts < kTasksPerThread * threads;
-       factor = 2) {
+  const Index wanted_tasks =
+      threads * tasks_per_thread(work * static_cast<double>(count) / static_cast<double>(threads));
+  for (Index factor = threads; threads > 1 && count * row_parts * column_parts < wanted_tasks; factor = 2) {
     if (work < kLeastTask * static_cast<double>(row_parts * column_parts * factor)) break;
     const Index rows = sizes.rows / row_parts;
     const Index columns = sizes.columns / column_parts;

@@ -14,7 +14,8 @@
 namespace wick::HWY_NAMESPACE {
 
 const TileKernels& kernel_table() {
-  static constexpr TileKernels kTable{kLanes, kPanelWidth, multiply_tiles, multiply_by_dots, copy_matrix, finish_block};
+  static constexpr TileKernels kTable{kLanes,      kPanelWidth,  multiply_tiles, multiply_by_dots,
+                                      copy_matrix, copy_samples, finish_block};
   return kTable;
 }
 

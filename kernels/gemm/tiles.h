@@ -1,6 +1,8 @@
 // The inner loops under matrix products and attention, as one table for each SIMD level.
 #pragma once
 
+#include <span>
+
 #include "kernels/gemm/gemm.h"
 
 // Arrays of vectors stay in registers only if every loop over them is unrolled.
@@ -20,7 +22,7 @@ constexpr Index next_tile_rows(Index rows_left) {
   return rows_left < kTileRows + 4 ? (rows_left + 1) / 2 : kTileRows;
 }
 
-// C = A B or C += A B, computed one register tile after the other, along the rows of C.
+// C = A B + addend, computed one register tile after the other, along the rows of C.
 struct TileProduct {
   Index rows, columns, depth;  // None is 0.
   Matrix a;
@@ -29,8 +31,9 @@ struct TileProduct {
   Index b_panel_stride;  // The panel width, if B is a row-major matrix.
   float* c;
   Index c_stride;
-  bool accumulate = false;
-  // A tile prefetches one address for each row of its panel. This has a column for each panel, and a row for each row.
+  const float* addend = nullptr;  // May be C itself.
+  Index addend_stride = 0;
+  // A tile prefetches the cache lines of one column of this, which has a row for each row of B.
   Matrix ahead = {nullptr, 0, 0};
 };
 
@@ -42,6 +45,9 @@ struct TileKernels {
   void (*multiply_by_dots)(Matrix a, Matrix b, Index rows, Index columns, Index depth, float* c, Index c_stride);
   // Copies to a row-major matrix.
   void (*copy)(Matrix from, Index rows, Index columns, float* to, Index to_stride);
+  // Writes one row of each of some panels: every `step`th sample from `first` on, and zeros outside the signal.
+  void (*copy_samples)(std::span<const float> signal, Index first, Index step, Index panels, float* row,
+                       Index panel_size);
   void (*finish)(const Epilogue& epilogue, const Block& block, float* c, Index c_stride);
 };
 
