@@ -7,10 +7,6 @@
 namespace wick::optimizer {
 namespace {
 
-// Weights that stay in the file are packed block by block in each call. That costs about as much as six more rows do,
-// so above this many, packing them at load is not worth its time and its memory.
-constexpr Index kMostRowsWorthPacking = 192;
-
 struct Linear {
   Index depth() const { return weight->size(transposed ? -1 : -2); }
   Index columns() const { return weight->size(transposed ? -2 : -1); }
@@ -101,13 +97,12 @@ Node* absorb_epilogue(Linear& linear, Node* last) {
   return last;
 }
 
-// A method with state, or with a varying number of rows, may be a decoder. That reads its weights best as they are in
-// the file, and a packed copy beside them would double its memory.
+// A few rows read the weights best as they are in the file. So does a decoder, and a packed copy for its other methods
+// would double its memory, so methods with state pack block by block in each call, at the cost of about six more rows.
 bool is_worth_packing(const Graph& graph, const Linear& linear) {
-  const Index rows = linear.x->numel() / linear.depth();
   const bool little_padding = packed_floats(1, linear.columns()) <= linear.columns() + linear.columns() / 8;
-  return linear.weight->is_constant && graph.state.empty() && !linear.x->dynamic && rows > kFewRows &&
-         rows <= kMostRowsWorthPacking && little_padding;
+  return linear.weight->is_constant && graph.state.empty() && linear.x->numel() / linear.depth() > kFewRows &&
+         little_padding;
 }
 
 Operand* packed_weight(Graph& graph, const Linear& linear) {
