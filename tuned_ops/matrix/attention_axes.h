@@ -14,6 +14,9 @@ inline constexpr int kAxisCount = 7;
 enum class AttentionOperand : uint8_t { kQ, kK, kV, kMask, kOut };
 inline constexpr int64_t kNoDim = -1;
 
+// The list `windows` has a dimension, a start and an end for each of the queries, the keys and the values, which are
+// first sliced like that, unless the dimension is kNoDim.
+
 // The list `claims` has pairs: a size that a replaced view or expansion asked for, and the axes whose product the pass
 // took it to be, as bits. Bounds cannot prove that, so each call checks it.
 constexpr int64_t bit_of(Axis axis) { return int64_t{1} << static_cast<int>(axis); }

@@ -1,5 +1,6 @@
-// Attention, with the permutations, views and repetitions around it.
+// Attention, with the permutations, views, slices and repetitions around it.
 #include "kernels/attention/attention.h"
+#include "portable_ops/shape/views.h"
 #include "portable_ops/support/shapes.h"
 #include "tuned_ops/matrix/attention_axes.h"
 #include "tuned_ops/matrix/operands.h"
@@ -62,8 +63,14 @@ Status check_claims(Context& ctx, IntList claims, const AttentionSizes& s) {
   return Status::kOk;
 }
 
+Status take_window(Context& ctx, View& view, IntList windows, AttentionOperand which) {
+  const int first = 3 * static_cast<int>(which);
+  if (windows[first] == kNoDim) return Status::kOk;
+  return ops::slice_view(ctx, view, windows[first], windows[first + 1], windows[first + 2], 1);
+}
+
 void prepare_fused_attention(Needs& needs, const Tensor& q, const Tensor& k, const Tensor& v, const Tensor* /*mask*/,
-                             IntList dims, IntList /*claims*/, int64_t heads) {
+                             IntList dims, IntList /*windows*/, IntList /*claims*/, int64_t heads) {
   const AttentionSizes bounds = sizes_of({q, dims, AttentionOperand::kQ, heads}, {k, dims, AttentionOperand::kK, heads},
                                          {v, dims, AttentionOperand::kV, heads}, heads);
   needs.scratch<float>(needs.workers() * attention_scratch_floats(bounds));
@@ -71,10 +78,16 @@ void prepare_fused_attention(Needs& needs, const Tensor& q, const Tensor& k, con
 
 }  // namespace
 
-// A boolean mask is true where a query sees a key. attention_axes.h explains `dims` and `claims`.
-Status fused_attention(Context& ctx, const Tensor& q, const Tensor& k, const Tensor& v, const Tensor* mask,
-                       IntList dims, IntList claims, int64_t heads, double scale, std::optional<int64_t> causal_offset,
-                       bool zero_if_all_masked, Tensor& out) {
+// A boolean mask is true where a query sees a key. attention_axes.h explains the lists.
+Status fused_attention(Context& ctx, const Tensor& whole_q, const Tensor& whole_k, const Tensor& whole_v,
+                       const Tensor* mask, IntList dims, IntList windows, IntList claims, int64_t heads, double scale,
+                       std::optional<int64_t> causal_offset, bool zero_if_all_masked, Tensor& out) {
+  View q(whole_q);
+  View k(whole_k);
+  View v(whole_v);
+  WICK_TRY(take_window(ctx, q, windows, AttentionOperand::kQ));
+  WICK_TRY(take_window(ctx, k, windows, AttentionOperand::kK));
+  WICK_TRY(take_window(ctx, v, windows, AttentionOperand::kV));
   const Placement queries(q, dims, AttentionOperand::kQ, heads);
   const Placement keys(k, dims, AttentionOperand::kK, heads);
   const Placement values(v, dims, AttentionOperand::kV, heads);

@@ -8,6 +8,12 @@ namespace {
 
 using Positions = std::unordered_map<const Node*, size_t>;
 
+// The operator that makes a node's change in its first argument, and takes the same arguments but the output.
+std::string_view in_place_form(const Node& node) {
+  if (node.name() == "aten::index_put.out") return "aten::index_put_";
+  return node.name() == "aten::slice_scatter.out" ? "wick::slice_scatter_" : "";
+}
+
 // Whether `put` and `copy` are the last nodes to use the cache's memory, and `put` uses it only as its first argument.
 bool are_last_uses(const Operand& cache, const Node& put, const Node& copy, const Positions& positions) {
   if (std::count(cache.users.begin(), cache.users.end(), &put) != 1) return false;
@@ -43,13 +49,12 @@ void update_in_place(Graph& graph) {
     Operand* cache = copy->argument(0);
     Operand* changed = copy->argument(1);
     Node* put = changed->producer;
-    if (put == nullptr || put->name() != "aten::index_put.out" || put->argument(0) != cache || cache->root() != cache)
-      continue;
+    if (put == nullptr || in_place_form(*put).empty() || put->argument(0) != cache || cache->root() != cache) continue;
     const bool same_layout = changed->dtype == cache->dtype && changed->sizes == cache->sizes &&
                              changed->dim_order == cache->dim_order && changed->dynamic == cache->dynamic;
     if (!same_layout || is_updated(*changed) || !are_last_uses(*cache, *put, *copy, positions)) continue;
 
-    graph.insert(put, "aten::index_put_", {cache, put->argument(1), put->argument(2), put->argument(3)});
+    graph.insert(put, in_place_form(*put), {put->arguments.begin(), put->arguments.end() - 1});
     graph.erase(copy);
     graph.replace_uses(changed, cache);
   }

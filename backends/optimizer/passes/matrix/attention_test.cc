@@ -209,6 +209,50 @@ TEST(Attention, ReadsACacheThatIsUpdatedInPlace) {
   for (const int64_t at : {0, 1, 12}) EXPECT_TRUE(test.agrees({Array::of<int64_t>({1}, {at})})) << at;
 }
 
+TEST(Attention, ReadsOnlyTheFilledPartOfACacheThatIsWrittenBySlices) {
+  const Attention a{.batches = 1, .key_heads = 2, .queries = 1};
+  Built test([&](Builder& b) {
+    Operand* cache = state(b.graph, kFloat32, {1, 15, 16});
+    // The length of this input stands for the position.
+    Operand* filled = b.given({a.keys}, true);
+    Operand* end = b.vary(filled, 0);
+    Operand* start = add(b.graph, "executorch_prim::sub.Scalar", {end, int64_t{1}, b.number()});
+    Operand* changed =
+        b.op("aten::slice_scatter.out", {cache, b.given({1, 1, 16}), int64_t{1}, start, end, int64_t{1}}, cache->sizes);
+    Operand* q = b.given({1, 1, 48});
+    add(b.graph, "aten::copy_", {cache, changed, false});
+    Operand* heads = split_heads(b, changed, a.key_heads);
+    Operand* seen =
+        add(b.graph, "aten::slice_copy.Tensor_out",
+            {heads, int64_t{2}, std::nullopt, end, int64_t{1}, b.graph.tensor(kFloat32, {1, 2, a.keys, 8}, true)});
+    Operand* keys = b.permute(repeat_heads(b, seen, a), {0, 1, 3, 2});
+    Operand* weights = softmax(b, matmul(b, split_heads(b, q, a.heads), keys));
+    return matmul(b, weights, repeat_heads(b, seen, a));
+  });
+  EXPECT_THAT(test.operators(), ElementsAre("aten::sym_size.int", "executorch_prim::sub.Scalar", "wick::slice_scatter_",
+                                            "wick::attention"));
+  for (const Index length : {1, 2, 13, 5}) {
+    EXPECT_TRUE(test.agrees({random_floats({length}), random_floats({1, 1, 16}, length)})) << length;
+  }
+}
+
+TEST(Attention, ReadsTheThreePartsOfOneProjectionInPlace) {
+  for (const int64_t step : {1, 2}) {
+    Built test([&](Builder& b) {
+      Operand* parts = b.permute(b.given({2, 11, 3, 6, 8}), {2, 0, 3, 1, 4});
+      const auto part = [&](int64_t i) {
+        return b.op("aten::select_copy.int_out", {parts, int64_t{0}, i}, {2, 6, 11, 8});
+      };
+      Operand* last =
+          b.op("aten::slice_copy.Tensor_out", {parts, int64_t{0}, int64_t{-1}, std::nullopt, step}, {1, 2, 6, 11, 8});
+      Operand* weights = softmax(b, matmul(b, part(0), b.permute(part(1), {0, 1, 3, 2})));
+      return matmul(b, weights, b.view(last, {2, 6, 11, 8}));
+    });
+    EXPECT_EQ(test.operators().size() == 1, step == 1);
+    EXPECT_TRUE(test.agrees());
+  }
+}
+
 TEST(Attention, TheLlamaOperatorAgreesWithItsPlainLoop) {
   for (const Index queries : {1, 9}) {
     for (const bool causal : {false, true}) {

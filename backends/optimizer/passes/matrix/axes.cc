@@ -1,6 +1,7 @@
 #include "backends/optimizer/passes/matrix/axes.h"
 
 #include <algorithm>
+#include <limits>
 
 #include "backends/optimizer/passes/general/copies.h"
 #include "backends/optimizer/passes/matrix/patterns.h"
@@ -11,6 +12,8 @@ namespace {
 using Layout = AxisTracker::Layout;
 using tuned::AttentionOperand;
 using tuned::kNoDim;
+
+constexpr std::string_view kSlice = "aten::slice_copy.Tensor_out";
 
 // Notes the sizes that a view or an expansion with a dynamic side asks for.
 void add_claims(const Node& node, const Layout& output, Located& located) {
@@ -67,6 +70,29 @@ std::optional<Layout> AxisTracker::regrouped(const Layout& layout, const Sizes& 
   return next == all.end() ? std::optional(result) : std::nullopt;
 }
 
+// The same step for a slice or a selection, which becomes the window.
+std::optional<Layout> AxisTracker::before_cut(const Node& node, const Layout& after, Located& located) const {
+  const int rank = node.argument(0)->rank();
+  const int64_t given_dim = node.argument(1)->integer().value_or(rank);
+  if (given_dim < -rank || given_dim >= rank) return std::nullopt;
+  const int dim = static_cast<int>(given_dim < 0 ? given_dim + rank : given_dim);
+  Layout layout = after;
+  if (node.is(kSlice)) {
+    if (node.argument(4)->integer() != 1 || std::ssize(after) != rank) return std::nullopt;
+    const auto given_or = [this](Operand* end, int64_t absent) {
+      return end->is_none() ? graph_.operand(absent) : end;
+    };
+    located.window = {dim, given_or(node.argument(2), 0),
+                      given_or(node.argument(3), std::numeric_limits<int64_t>::max())};
+    return layout;
+  }
+  const int64_t position = node.argument(2)->integer().value_or(-1);
+  if (position < 0 || position >= node.argument(0)->size(dim) || std::ssize(after) != rank - 1) return std::nullopt;
+  located.window = {dim, graph_.operand(position), graph_.operand(position + 1)};
+  layout.emplace(layout.begin() + dim);
+  return layout;
+}
+
 // Steps from the output of `node` to its input.
 std::optional<Layout> AxisTracker::before(const Node& node, const Layout& after, bool may_scale,
                                           Located& located) const {
@@ -77,11 +103,16 @@ std::optional<Layout> AxisTracker::before(const Node& node, const Layout& after,
   }
   if (node.arguments.empty() || !is_float(node.argument(0))) return std::nullopt;
   located.tensor = node.argument(0);
-  add_claims(node, after, located);
-  if (only_reshapes(node)) return regrouped(after, located.tensor->sizes);
-  if (node.is("aten::expand_copy.out")) return unexpanded(after, *located.tensor, *node.out());
+  // A window can be carried only through permutations.
+  if (!located.window) {
+    add_claims(node, after, located);
+    if (only_reshapes(node)) return regrouped(after, located.tensor->sizes);
+    if (node.is("aten::expand_copy.out")) return unexpanded(after, *located.tensor, *node.out());
+    if (node.is(kSlice) || node.is("aten::select_copy.int_out")) return before_cut(node, after, located);
+  }
   const std::optional<Ints> sources = permutation_of(node);
   if (!sources) return std::nullopt;
+  if (located.window) located.window->dim = (*sources)[located.window->dim];
   Layout layout(after.size());
   for (size_t d = 0; d < after.size(); ++d) layout[(*sources)[d]] = after[d];
   return layout;

@@ -1,4 +1,4 @@
-// Follows the axes of attention through views, permutations and expansions, in order to do without them.
+// Follows the axes of attention through views, permutations, slices and expansions, in order to do without them.
 #pragma once
 
 #include <array>
@@ -14,11 +14,19 @@ namespace wick::optimizer {
 using tuned::Axis;
 using Axes = std::vector<Axis>;
 
+// A slice with a step of 1, whose ends may vary between calls.
+struct Window {
+  int64_t dim;
+  Operand* start;
+  Operand* end;
+};
+
 // A tensor in which the fused operator can find one of its operands.
 struct Located {
   Operand* tensor;
   Ints dims;  // Of the batch, the heads, the rows and the columns.
   double scale = 1;
+  std::optional<Window> window;                      // The part of the tensor that is meant.
   std::vector<std::pair<Operand*, int64_t>> claims;  // See attention_axes.h.
 };
 
@@ -44,6 +52,7 @@ class AxisTracker {
   Layout batched(Axis first, Axis second) const;
   std::optional<Layout> regrouped(const Layout& layout, const Sizes& sizes) const;
   std::optional<Layout> before(const Node& node, const Layout& after, bool may_scale, Located& located) const;
+  std::optional<Layout> before_cut(const Node& node, const Layout& after, Located& located) const;
   std::optional<Ints> dims_of(const Layout& layout, Axis rows, Axis columns, bool key_heads_only) const;
 
   Graph& graph_;

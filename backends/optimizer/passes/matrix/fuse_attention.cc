@@ -65,6 +65,16 @@ std::vector<Operand*> list_of_claims(Graph& graph, const Operands& operands) {
   return list;
 }
 
+std::vector<Operand*> list_of_windows(Graph& graph, const Operands& operands) {
+  std::vector<Operand*> list;
+  Operand* none = graph.operand(tuned::kNoDim);
+  for (const Located* located : {&operands.q, &operands.k, &operands.v}) {
+    const Window window = located->window.value_or(Window{tuned::kNoDim, none, none});
+    list.insert(list.end(), {graph.operand(window.dim), window.start, window.end});
+  }
+  return list;
+}
+
 void fuse(Graph& graph, Node* product, const Scores& scores, const Operands& operands) {
   const FusedMask mask = fuse_masks(graph, product, scores.masks);
   Ints dims;
@@ -72,11 +82,12 @@ void fuse(Graph& graph, Node* product, const Scores& scores, const Operands& ope
     dims.insert(dims.end(), each->begin(), each->end());
   }
   Operand* claims = graph.copy_of({.kind = Kind::kIntList, .items = list_of_claims(graph, operands)});
-  graph.replace(operands.out.tensor->producer, "wick::attention",
-                {operands.q.tensor, operands.k.tensor, operands.v.tensor, mask.tensor, dims, claims,
-                 int64_t{scores.heads}, scores.scale * operands.q.scale * operands.k.scale,
-                 mask.causal_offset ? Argument(*mask.causal_offset) : Argument(std::nullopt), scores.zero_if_all_masked,
-                 operands.out.tensor});
+  graph.replace(
+      operands.out.tensor->producer, "wick::attention",
+      {operands.q.tensor, operands.k.tensor, operands.v.tensor, mask.tensor, dims, list_of_windows(graph, operands),
+       claims, int64_t{scores.heads}, scores.scale * operands.q.scale * operands.k.scale,
+       mask.causal_offset ? Argument(*mask.causal_offset) : Argument(std::nullopt), scores.zero_if_all_masked,
+       operands.out.tensor});
 }
 
 }  // namespace

@@ -5,8 +5,8 @@
 
 namespace wick::optimizer {
 
-// Turns product, scaling, masks, softmax and product into wick::attention, which also takes over the permutations
-// before and after them, and the repetition of keys and values for grouped queries.
+// Turns product, scaling, masks, softmax and product into wick::attention, which also takes over the slices and
+// permutations around them, and the repetition of keys and values for grouped queries.
 void fuse_attention(Graph& graph);
 
 // Turns a product with a matrix into wick::linear, with its transposition, bias, activation and residual.

@@ -49,11 +49,12 @@ class Builder {
   }
 
   // From now on, views and expansions ask for this dimension of `x` wherever they would ask for its bound.
-  void vary(Operand* x, int dim) {
+  Operand* vary(Operand* x, int dim) {
     bound_ = x->size(dim);
-    length_ = add(graph, "aten::sym_size.int",
-                  {x, int64_t{dim}, graph.copy_of({.kind = Kind::kInt, .literal = Value(Scalar(0))})});
+    return length_ = add(graph, "aten::sym_size.int", {x, int64_t{dim}, number()});
   }
+  // The result of an operator on sizes.
+  Operand* number() const { return graph.copy_of({.kind = Kind::kInt, .literal = Value(Scalar(0))}); }
 
   Graph& graph;
 
