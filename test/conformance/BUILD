@@ -1,6 +1,8 @@
 load("//tools/bazel:cc.bzl", "wick_binary", "wick_library", "wick_test")
 load("//tools/bazel:operators.bzl", "wick_operator_test", "wick_registry")
 
+exports_files(["exported.tar.gz"])
+
 genrule(
     name = "unpack",
     srcs = [

@@ -1,0 +1,38 @@
+package wick;
+
+import android.content.res.AssetFileDescriptor;
+import android.content.res.AssetManager;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+
+/** Loads modules from inside an APK. This is the only class that needs Android. */
+public final class Assets {
+  private Assets() {}
+
+  public static Module load(AssetManager assets, String program, String... dataFiles) throws IOException {
+    return load(assets, new Options(), program, dataFiles);
+  }
+
+  /** Maps the assets, which must be stored uncompressed. */
+  public static Module load(AssetManager assets, Options options, String program, String... dataFiles)
+      throws IOException {
+    List<AssetFileDescriptor> opened = new ArrayList<>();
+    try {
+      Source[] sources = new Source[1 + dataFiles.length];
+      for (int i = 0; i < sources.length; ++i) {
+        String name = i == 0 ? program : dataFiles[i - 1];
+        AssetFileDescriptor asset = assets.openFd(name);
+        opened.add(asset);
+        // A size of 0 would mean the rest of the APK.
+        if (asset.getLength() == 0) throw new WickException(WickException.Status.INVALID_FILE, name + " is empty");
+        sources[i] =
+            Source.descriptor(asset.getParcelFileDescriptor().getFd(), asset.getStartOffset(), asset.getLength());
+      }
+      return Module.load(options, sources[0], Arrays.copyOfRange(sources, 1, sources.length));
+    } finally {
+      for (AssetFileDescriptor asset : opened) asset.close();
+    }
+  }
+}

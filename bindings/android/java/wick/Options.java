@@ -1,0 +1,38 @@
+package wick;
+
+/** How a module runs; see wick_options. For each number, 0 means the default. */
+public final class Options {
+  int threads;
+  boolean reference;
+  long instructionLimit;
+  long memoryLimit;
+
+  /** By default, one for each performance core. */
+  public Options threads(int threads) {
+    this.threads = threads;
+    return this;
+  }
+
+  /** Runs the file as written, on the plain loops. */
+  public Options reference(boolean reference) {
+    this.reference = reference;
+    return this;
+  }
+
+  /** The most instructions in one call. */
+  public Options instructionLimit(long instructions) {
+    instructionLimit = checked(instructions);
+    return this;
+  }
+
+  /** The most memory that the methods may plan. */
+  public Options memoryLimit(long bytes) {
+    memoryLimit = checked(bytes);
+    return this;
+  }
+
+  private static long checked(long limit) {
+    if (limit < 0) throw new IllegalArgumentException("a limit may not be negative, but is " + limit);
+    return limit;
+  }
+}

@@ -1,0 +1,212 @@
+// The methods of wick.Native: the C API in Java's types. wick.Module keeps the handles alive and the threads apart.
+#include <jni.h>
+
+#include <algorithm>
+#include <cstdint>
+#include <cstdio>
+#include <cstring>
+#include <string>
+#include <vector>
+
+#include "wick/wick.h"
+
+namespace {
+
+// As in Native.java.
+enum List : jint { kInputDescriptions, kOutputDescriptions, kOutputs };
+
+template <class Handle>
+Handle* handle_of(jlong number) {
+  return reinterpret_cast<Handle*>(static_cast<intptr_t>(number));  // NOLINT(performance-no-int-to-ptr)
+}
+
+jlong number_of(const void* handle) { return static_cast<jlong>(reinterpret_cast<intptr_t>(handle)); }
+
+// Text crosses as bytes. JNI's strings are not quite UTF-8, and a name from a damaged file may be no text at all.
+jbyteArray bytes_of(JNIEnv* env, const char* text) {
+  const auto size = static_cast<jsize>(std::strlen(text));
+  jbyteArray bytes = env->NewByteArray(size);
+  if (bytes != nullptr) env->SetByteArrayRegion(bytes, 0, size, reinterpret_cast<const jbyte*>(text));
+  return bytes;
+}
+
+std::string text_of(JNIEnv* env, jbyteArray bytes) {
+  std::string text(env->GetArrayLength(bytes), '\0');
+  env->GetByteArrayRegion(bytes, 0, static_cast<jsize>(text.size()), reinterpret_cast<jbyte*>(text.data()));
+  return text;
+}
+
+std::vector<int64_t> numbers_of(JNIEnv* env, jlongArray array) {
+  std::vector<int64_t> numbers(env->GetArrayLength(array));
+  env->GetLongArrayRegion(array, 0, static_cast<jsize>(numbers.size()), reinterpret_cast<jlong*>(numbers.data()));
+  return numbers;
+}
+
+// The array keeps the buffer alive. Null for a null item.
+void* address_of(JNIEnv* env, jobjectArray buffers, jsize index) {
+  jobject buffer = env->GetObjectArrayElement(buffers, index);
+  if (buffer == nullptr) return nullptr;
+  void* const address = env->GetDirectBufferAddress(buffer);
+  env->DeleteLocalRef(buffer);
+  return address;
+}
+
+// A step that fails here has thrown an error of its own.
+void throw_failure(JNIEnv* env, wick_status status, const char* message) {
+  jclass type = env->FindClass("wick/WickException");
+  jmethodID constructor = type != nullptr ? env->GetMethodID(type, "<init>", "(I[B)V") : nullptr;
+  jbyteArray bytes = constructor != nullptr ? bytes_of(env, message) : nullptr;
+  jobject exception = bytes != nullptr ? env->NewObject(type, constructor, status, bytes) : nullptr;
+  if (exception != nullptr) env->Throw(static_cast<jthrowable>(exception));
+}
+
+// Calls a fallible C function. If that gives false, an exception is pending.
+template <class Function, class... Arguments>
+bool call(JNIEnv* env, Function function, Arguments... arguments) {
+  wick_error error;
+  const wick_status status = function(arguments..., &error);
+  if (status != WICK_OK) throw_failure(env, status, error.message);
+  return status == WICK_OK;
+}
+
+bool get_value(JNIEnv* env, jlong method, jint list, jint index, wick_value& value) {
+  value = {.struct_size = sizeof(value)};
+  const auto get = list == kOutputs             ? wick_method_output
+                   : list == kInputDescriptions ? wick_method_describe_input
+                                                : wick_method_describe_output;
+  return call(env, get, handle_of<wick_method>(method), static_cast<size_t>(index), &value);
+}
+
+// Java lets a buffer start at any byte.
+bool check_alignment(JNIEnv* env, const wick_value& input, int position) {
+  const size_t alignment = std::clamp<size_t>(wick_dtype_size(input.dtype), 1, 8);
+  if (reinterpret_cast<uintptr_t>(input.data) % alignment == 0) return true;
+  char message[96];
+  std::snprintf(message, sizeof(message), "input %d: the buffer is not aligned to %zu bytes", position, alignment);
+  throw_failure(env, WICK_INVALID_INPUT, message);
+  return false;
+}
+
+}  // namespace
+
+extern "C" {
+
+JNIEXPORT jbyteArray Java_wick_Native_version(JNIEnv* env, jclass) { return bytes_of(env, wick_version()); }
+
+JNIEXPORT jlong Java_wick_Native_loadProgram(JNIEnv* env, jclass, jobjectArray paths, jobjectArray buffers,
+                                             jlongArray ranges) {
+  const jsize count = env->GetArrayLength(paths);
+  const std::vector<int64_t> numbers = numbers_of(env, ranges);
+  std::vector<std::string> names(count);
+  std::vector<wick_source> sources(count);
+  for (jsize i = 0; i < count; ++i) {
+    const int64_t* const range = &numbers[3 * i];
+    sources[i] = {.struct_size = sizeof(wick_source),
+                  .fd = static_cast<int32_t>(range[0]),
+                  .data = address_of(env, buffers, i),
+                  .offset = static_cast<uint64_t>(range[1]),
+                  .size = static_cast<uint64_t>(range[2])};
+    if (jobject path = env->GetObjectArrayElement(paths, i)) {
+      names[i] = text_of(env, static_cast<jbyteArray>(path));
+      sources[i].path = names[i].c_str();
+      env->DeleteLocalRef(path);
+    }
+  }
+  wick_program* program = nullptr;
+  call(env, wick_program_load, sources.data(), sources.data() + 1, sources.size() - 1, &program);
+  return number_of(program);
+}
+
+JNIEXPORT void Java_wick_Native_freeProgram(JNIEnv*, jclass, jlong program) {
+  wick_program_free(handle_of<wick_program>(program));
+}
+
+JNIEXPORT jbyteArray Java_wick_Native_methodName(JNIEnv* env, jclass, jlong program, jint index) {
+  const char* const name = wick_program_method_name(handle_of<wick_program>(program), static_cast<size_t>(index));
+  return name != nullptr ? bytes_of(env, name) : nullptr;
+}
+
+JNIEXPORT jlong Java_wick_Native_createInstance(JNIEnv* env, jclass, jlong program, jint threads, jboolean reference,
+                                                jlong instruction_limit, jlong memory_limit) {
+  const wick_options options{.struct_size = sizeof(options),
+                             .threads = threads,
+                             .reference = reference,
+                             .instruction_limit = static_cast<uint64_t>(instruction_limit),
+                             .memory_limit = static_cast<uint64_t>(memory_limit)};
+  wick_instance* instance = nullptr;
+  call(env, wick_instance_create, handle_of<wick_program>(program), &options, &instance);
+  return number_of(instance);
+}
+
+JNIEXPORT void Java_wick_Native_freeInstance(JNIEnv*, jclass, jlong instance) {
+  wick_instance_free(handle_of<wick_instance>(instance));
+}
+
+JNIEXPORT jlong Java_wick_Native_method(JNIEnv* env, jclass, jlong instance, jbyteArray name) {
+  wick_method* method = nullptr;
+  call(env, wick_instance_method, handle_of<wick_instance>(instance), text_of(env, name).c_str(), &method);
+  return number_of(method);
+}
+
+JNIEXPORT void Java_wick_Native_reset(JNIEnv* env, jclass, jlong instance) {
+  call(env, wick_instance_reset, handle_of<wick_instance>(instance));
+}
+
+JNIEXPORT jlong Java_wick_Native_saveState(JNIEnv* env, jclass, jlong instance, jobject state) {
+  void* const buffer = state != nullptr ? env->GetDirectBufferAddress(state) : nullptr;
+  const auto capacity = static_cast<size_t>(state != nullptr ? env->GetDirectBufferCapacity(state) : 0);
+  size_t size = 0;
+  call(env, wick_instance_save_state, handle_of<wick_instance>(instance), buffer, capacity, &size);
+  return static_cast<jlong>(size);
+}
+
+JNIEXPORT void Java_wick_Native_restoreState(JNIEnv* env, jclass, jlong instance, jobject state) {
+  call(env, wick_instance_restore_state, handle_of<wick_instance>(instance), env->GetDirectBufferAddress(state),
+       static_cast<size_t>(env->GetDirectBufferCapacity(state)));
+}
+
+JNIEXPORT jint Java_wick_Native_count(JNIEnv*, jclass, jlong method, jint list) {
+  const auto count = list == kInputDescriptions ? wick_method_input_count : wick_method_output_count;
+  return static_cast<jint>(count(handle_of<wick_method>(method)));
+}
+
+JNIEXPORT jlongArray Java_wick_Native_describe(JNIEnv* env, jclass, jlong method, jint list, jint index) {
+  wick_value value;
+  if (!get_value(env, method, list, index, value)) return nullptr;
+  jlong fields[3 + WICK_MAX_RANK] = {value.kind, value.dtype, value.dynamic};
+  std::copy_n(value.sizes, value.rank, fields + 3);
+  jlongArray array = env->NewLongArray(3 + value.rank);
+  if (array != nullptr) env->SetLongArrayRegion(array, 0, 3 + value.rank, fields);
+  return array;
+}
+
+JNIEXPORT void Java_wick_Native_run(JNIEnv* env, jclass, jlong method, jlongArray layouts, jobjectArray buffers) {
+  const std::vector<int64_t> numbers = numbers_of(env, layouts);
+  const jsize count = env->GetArrayLength(buffers);
+  std::vector<wick_value> inputs(count);
+  const int64_t* layout = numbers.data();
+  for (jsize i = 0; i < count; ++i) {
+    inputs[i] = {.struct_size = sizeof(wick_value),
+                 .kind = static_cast<wick_kind>(layout[0]),
+                 .dtype = static_cast<wick_dtype>(layout[1]),
+                 .rank = static_cast<int32_t>(layout[2]),
+                 .sizes = layout + 3,
+                 .data = address_of(env, buffers, i)};
+    if (!check_alignment(env, inputs[i], i)) return;
+    layout += 3 + inputs[i].rank;
+  }
+  call(env, wick_method_run, handle_of<wick_method>(method), inputs.data(), inputs.size());
+}
+
+JNIEXPORT void Java_wick_Native_copyOutput(JNIEnv* env, jclass, jlong method, jint index, jobject buffer) {
+  wick_value output;
+  if (!get_value(env, method, kOutputs, index, output)) return;
+  call(env, wick_value_copy, &output, env->GetDirectBufferAddress(buffer),
+       static_cast<size_t>(env->GetDirectBufferCapacity(buffer)));
+}
+
+JNIEXPORT void Java_wick_Native_cancel(JNIEnv*, jclass, jlong method) {
+  wick_method_cancel(handle_of<wick_method>(method));
+}
+
+}  // extern "C"
