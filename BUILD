@@ -4,7 +4,19 @@ package(default_visibility = ["//visibility:public"])
 exports_files([
     ".clang-tidy",
     "LICENSE",
+    "THIRD_PARTY_NOTICES.md",
 ])
+
+# --//:models=LABEL leaves in //:wick, and in all that is built from it, only the operators of those .pte files.
+label_flag(
+    name = "models",
+    build_setting_default = ":no_models",
+)
+
+filegroup(
+    name = "no_models",
+    visibility = ["//visibility:private"],
+)
 
 # wick/wick.h and wick/module.h, with every operator.
 alias(

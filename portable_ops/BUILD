@@ -34,4 +34,5 @@ wick_library(
 wick_registry(
     name = "registry",
     libraries = [":portable_ops"],
+    models = ["//:models"],
 )
