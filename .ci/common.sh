@@ -23,6 +23,12 @@ apt_install() {
   DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "${missing[@]}" >/dev/null
 }
 
+# Prints the address of this machine's Debian mirror.
+debian_mirror() {
+  # shellcheck disable=SC2016  # apt expands $(REPO_URI)
+  apt-get indextargets --no-release-info --format '$(REPO_URI)' | grep '/debian/$' | sed -n 1p
+}
+
 # python_with REQUIREMENTS: prints the path of a Python that has those packages, installing them on first use.
 python_with() {
   local home

@@ -1,0 +1,1 @@
+../../../../api/include/wick/wick.h
