@@ -37,6 +37,11 @@ Status normal_sized(Context& ctx, double mean, double deviation, IntList size, U
 }
 WICK_OP(normal_sized, "aten::normal.float_float_out");
 
+Status normal_like(Context& ctx, const Tensor& self, double mean, double deviation, Unread /*generator*/, Tensor& out) {
+  return normal_of_shape(ctx, self.sizes(), mean, deviation, out);
+}
+WICK_OP(normal_like, "aten::normal.out");
+
 Status randn(Context& ctx, IntList size, Tensor& out) { return normal_of_shape(ctx, Dims(size), 0, 1, out); }
 WICK_OP(randn, "aten::randn.out");
 

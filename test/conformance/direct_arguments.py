@@ -78,6 +78,8 @@ def special_arguments(name: str, dtype: torch.dtype) -> dict[str, Any]:
     match name.partition("::")[2].partition(".")[0]:
         case "allclose":
             return {"self": image, "other": image * (1 + 1e-6) if dtype == torch.float32 else image.flip(0)}
+        case "_native_batch_norm_legit":  # PyTorch does not check the shapes of these.
+            return {name: tensor((3,), dtype, True) for name in ("weight", "bias", "running_mean", "running_var")}
         case "convolution_backward":
             geometry: dict[str, Any] = {
                 "stride": [1, 2],

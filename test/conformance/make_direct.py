@@ -23,7 +23,9 @@ from torch.utils._pytree import tree_leaves, tree_map_only
 from write_schemas import declare_operators, find_schema, overloads_of
 
 # Their results are random or uninitialised.
-UNDEFINED = re.compile(r"empty|rand|dropout|bernoulli|multinomial|normal|uniform|exponential|geometric|cauchy|poisson")
+UNDEFINED = re.compile(
+    r"empty|rand|dropout|bernoulli|nomial|normal|uniform|exponential|geometric|cauchy|poisson|_gamma"
+)
 MOST_TRIES = 40
 
 

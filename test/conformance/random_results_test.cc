@@ -1,4 +1,5 @@
 // Operators whose results are random or unspecified have no case, so this checks their shapes and distributions.
+#include <algorithm>
 #include <cmath>
 
 #include "test/support/call.h"
@@ -22,7 +23,11 @@ TEST(RandomResults, HaveTheirMeanAndVariance) {
       {"aten::bernoulli.out", {quarters, kNone}, 0.25, 0.25 * 0.75},
       {"aten::bernoulli.Tensor_out", {zeros, quarters, kNone}, 0.25, 0.25 * 0.75},
       {"aten::bernoulli.float_out", {zeros, 0.9, kNone}, 0.9, 0.9 * 0.1},
+      {"aten::log_normal.out", {zeros, 0.0, 0.25, kNone}, 1.0317, 0.06865},
       {"aten::normal.out", {zeros, 3.0, 2.0, kNone}, 3, 4},
+      {"aten::normal.Tensor_float_out", {quarters, 2.0, kNone}, 0.25, 4},
+      {"aten::normal.float_Tensor_out", {3.0, quarters, kNone}, 3, 0.0625},
+      {"aten::normal.float_float_out", {3.0, 2.0, Ints{kCount}, kNone}, 3, 4},
       {"aten::rand_like.out", {zeros, kNone}, 0.5, 1.0 / 12},
       {"aten::randint.out", {4, Ints{kCount}}, 1.5, 1.25},
       {"aten::randint_like.out", {zeros, 4, kNone}, 1.5, 1.25},
@@ -43,6 +48,16 @@ TEST(RandomResults, HaveTheirMeanAndVariance) {
     EXPECT_NEAR(mean, distribution.mean, 5 * std::sqrt(distribution.variance / kCount)) << distribution.name;
     EXPECT_NEAR(variance, distribution.variance, 0.1 * distribution.variance) << distribution.name;
   }
+}
+
+// It has neither a mean nor a variance.
+TEST(RandomResults, CauchyHasItsQuartiles) {
+  const Array out(ScalarType::kFloat32, {kCount});
+  ASSERT_TRUE(call("aten::cauchy.out", {Array(ScalarType::kFloat32, {kCount}), 5.0, 2.0, kNone, out}));
+  std::vector<double> values = out.values<double>();
+  std::sort(values.begin(), values.end());
+  EXPECT_NEAR(values[kCount / 4], 3, 0.2);
+  EXPECT_NEAR(values[3 * kCount / 4], 7, 0.2);
 }
 
 TEST(UnspecifiedResults, HaveTheirShape) {
