@@ -29,6 +29,19 @@ debian_mirror() {
   apt-get indextargets --no-release-info --format '$(REPO_URI)' | grep '/debian/$' | sed -n 1p
 }
 
+# conda_with NAME=VERSION...: prints the prefix that has those packages from conda-forge, installing them on first use.
+conda_with() {
+  local home=$WICK_CACHE/${1/=/-}
+  if [[ ! -f $home/complete ]]; then
+    echo "installing $* into $home" >&2
+    rm -rf "$home"
+    "$(command -v micromamba || command -v mamba || echo conda)" create --quiet --yes --prefix "$home" \
+      --override-channels --channel conda-forge "$@" >&2 || return
+    touch "$home/complete"
+  fi
+  echo "$home"
+}
+
 # python_with REQUIREMENTS: prints the path of a Python that has those packages, installing them on first use.
 python_with() {
   local home

@@ -1,4 +1,4 @@
-"""clang-tidy as an aspect, so that each file's verdict is cached: ./bazelw build --config=tidy TARGETS"""
+"""clang-tidy as an aspect, so that each file's verdict is cached. .ci/lint runs it."""
 
 def _compiler_arguments(ctx, context):
     arguments = ctx.actions.args()
@@ -31,8 +31,9 @@ def _clang_tidy(target, ctx):
         stamp = ctx.actions.declare_file("%s.tidy/%s.passed" % (ctx.label.name, source.short_path))
         ctx.actions.run_shell(
             # It counts the warnings that it hides in other people's headers, so show its output only on failure.
-            command = 'said=$(clang-tidy --quiet "${@:2}" 2>&1) && touch "$1" || { echo "$said"; exit 1; }',
-            arguments = [stamp.path, source.path, "--"] + (["-std=c++20"] if source.extension == "cc" else []) +
+            command = 'said=$("${@:2}" 2>&1) && touch "$1" || { echo "$said"; exit 1; }',
+            arguments = [stamp.path, ctx.attr.clang_tidy, "--quiet", source.path, "--"] +
+                        (["-std=c++20"] if source.extension == "cc" else []) +
                         options + [_compiler_arguments(ctx, context)],
             inputs = depset([source, ctx.file._config], transitive = [context.headers]),
             outputs = [stamp],
@@ -45,5 +46,8 @@ def _clang_tidy(target, ctx):
 
 clang_tidy = aspect(
     implementation = _clang_tidy,
-    attrs = {"_config": attr.label(default = "//:.clang-tidy", allow_single_file = True)},
+    attrs = {
+        "clang_tidy": attr.string(doc = "The path of the program."),
+        "_config": attr.label(default = "//:.clang-tidy", allow_single_file = True),
+    },
 )
