@@ -69,7 +69,7 @@ struct Stft {
     const Builder b{graph, framing};
     Operand* x = input(graph, kFloat32, {kRows, samples}, framing.dynamic);
     if (pads) x = b.op("aten::constant_pad_nd.out", {x, Ints{5, 40}, 0.25}, kFloat32, {kRows, samples + 45});
-    if (reflects) x = reflected(b, x);
+    if (reflects) x = reflected(b, x, graph.inputs[0]);
     const Index count = (x->size(1) - framing.length) / framing.hop + 1;
     x = b.op("aten::unfold_copy.out", {x, int64_t{-1}, int64_t{framing.length}, int64_t{framing.hop}}, kFloat32,
              {kRows, count, framing.length});
@@ -82,17 +82,21 @@ struct Stft {
     output(graph, finished(b, framing.transposed ? b.transposed(x) : x));
   }
 
-  Operand* reflected(const Builder& b, Operand* x) const {
+  // As in an exported graph, sizes are computed from that of the method's input.
+  Operand* reflected(const Builder& b, Operand* x, Operand* source) const {
+    const auto size_plus = [&, padding = x->size(1) - samples](Index more) {
+      return b.size(source, 1, 1, padding + more);
+    };
     const Index half = framing.length / 2;
     const Index total = x->size(1) + 2 * half;
-    Operand* last = b.size(x, 1, 1, -1);
-    Operand* places = b.arange(-half, b.size(x, 1, 1, half), total);
-    for (Operand* mirror : {last, mirrors_differ ? b.size(x, 1, 1, -2) : last}) {
+    Operand* last = size_plus(-1);
+    Operand* places = b.arange(-half, size_plus(half), total);
+    for (Operand* mirror : {last, mirrors_differ ? size_plus(-2) : last}) {
       Operand* held = add(b.graph, "aten::scalar_tensor.out", {mirror, b.graph.tensor(kInt64, {})});
       places = b.op("aten::sub.out", {held, b.unary("aten::abs.out", places), int64_t{1}}, kInt64, {total});
     }
-    Operand* padded_size = b.size(x, 1, 1, 2 * half);
-    x = b.view(x, {b.number(1), b.number(kRows), b.size(x, 1, 1, 0)}, {1, kRows, x->size(1)});
+    Operand* padded_size = size_plus(2 * half);
+    x = b.view(x, {b.number(1), b.number(kRows), size_plus(0)}, {1, kRows, x->size(1)});
     x = b.op("aten::index.Tensor_out", {x, Items{nullptr, nullptr, places}}, kFloat32, {1, kRows, total});
     return b.view(x, {b.number(kRows), padded_size}, {kRows, total});
   }
@@ -282,7 +286,7 @@ TEST(AudioPasses, LeaveAloneWhatOnlyAlmostMatches) {
   } cases[] = {
       {Stft{.onesided = false}, "aten::_fft_r2c.out"},
       {Stft{.reflects = true, .mirrors_differ = true}, "aten::index.Tensor_out"},
-      {Stft{.framing = {28, 2}, .samples = 7, .reflects = true}, "aten::index.Tensor_out"},
+      {Stft{.framing = {26, 2}, .samples = 7, .reflects = true}, "aten::index.Tensor_out"},
       {Istft{.accumulates = false}, "aten::_fft_c2r.out"},
       {Istft{.base = 1}, "aten::_fft_c2r.out"},
       {Istft{.places = Istft::kOuterSum, .sample_step = 0}, "aten::_fft_c2r.out"},
