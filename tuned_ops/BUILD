@@ -12,6 +12,7 @@ wick_registry(
         "//tuned_ops/matrix",
         "//tuned_ops/reduce",
         "//tuned_ops/views",
+        "//tuned_ops/winograd",
     ],
     visibility = ["//backends/optimizer:__subpackages__"],
 )
