@@ -68,9 +68,11 @@ struct wick_instance {
   const wick_options options;
   wick::HostThreadPool pool;
   wick::xnnpack::XnnpackBackend xnnpack{pool};
-  std::vector<wick::Backend*> backends{&xnnpack};
+  wick::xnnpack::RegionBackend regions{xnnpack};
+  std::vector<wick::Backend*> file_backends{&xnnpack};
+  std::vector<wick::Backend*> backends{&xnnpack, &regions};
   wick::Mapping shared_memory;
-  // Files are checked against `as_written`, so that they cannot name fused operators.
+  // Files are checked against `as_written`, so that they cannot name fused operators or regions.
   const wick::Instance as_written;
   const std::vector<const wick::Operator*> tuned_operators;
   wick::Instance core;

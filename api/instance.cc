@@ -120,7 +120,7 @@ wick_instance::wick_instance(std::shared_ptr<const api::LoadedProgram> loaded, c
     : loaded(std::move(loaded)),
       options(options),
       pool(options.threads),
-      as_written(this->loaded->program, linked_operators(), backends),
+      as_written(this->loaded->program, linked_operators(), file_backends),
       tuned_operators(optimizer::with_tuned_operators(linked_operators())),
       core(this->loaded->program, options.reference != 0 ? linked_operators() : Registry(tuned_operators), backends),
       methods(this->loaded->program.method_count()) {}

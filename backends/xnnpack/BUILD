@@ -1,4 +1,4 @@
-load("//tools/bazel:cc.bzl", "wick_flatbuffer_library", "wick_library")
+load("//tools/bazel:cc.bzl", "wick_flatbuffer_library", "wick_library", "wick_test")
 
 package(default_visibility = ["//:__subpackages__"])
 
@@ -13,6 +13,7 @@ wick_library(
     srcs = [
         "blob.cc",
         "constants.cc",
+        "fuse.cc",
         "graph.cc",
         "payload.cc",
         "payload_nodes.cc",
@@ -23,8 +24,10 @@ wick_library(
     hdrs = [
         "blob.h",
         "constants.h",
+        "fuse.h",
         "graph.h",
         "payload.h",
+        "region.h",
         "shapes.h",
         "validate.h",
     ],
@@ -32,6 +35,7 @@ wick_library(
         ":payload_fbs",
         "//kernels:base",
         "//runtime:operator",
+        "//runtime/host:mapped_file",
     ],
 )
 
@@ -55,6 +59,21 @@ wick_library(
         "//runtime:operator",
         "//runtime/host:out_of_memory",
         "//runtime/host:thread_pool",
+        "@XNNPACK",
+    ],
+)
+
+wick_test(
+    name = "xnnpack_test",
+    srcs = [
+        "graph_test.cc",
+        "payload_test.cc",
+        "test_harness.h",
+    ],
+    deps = [
+        ":payload_fbs",
+        ":xnnpack",
+        "//test/support:call",
         "@XNNPACK",
     ],
 )

@@ -1,5 +1,7 @@
 #include "backends/xnnpack/backend.h"
 
+#include <utility>
+
 #include "backends/xnnpack/payload.h"
 #include "backends/xnnpack/runner.h"
 #include "runtime/host/out_of_memory.h"
@@ -42,6 +44,16 @@ Status XnnpackBackend::find_workspace(const void* method, std::shared_ptr<Worksp
   WICK_TRY(check(xnn_create_workspace(&created), "make a workspace", error));
   workspace->handle.reset(created);
   return Status::kOk;
+}
+
+Status RegionBackend::count_inputs(const DelegateSpec& spec, Index& count, Diagnostic& /*error*/) const {
+  count = std::ssize(region_of(spec).inputs);
+  return Status::kOk;
+}
+
+Status RegionBackend::load(const DelegateSpec& spec, const void* method, Delegate*& delegate, Diagnostic& error) {
+  Graph& region = region_of(spec);
+  return backend_.load(std::exchange(region, {.inputs = region.inputs}), method, delegate, error);
 }
 
 }  // namespace wick::xnnpack

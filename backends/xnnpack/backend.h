@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "backends/xnnpack/graph.h"
+#include "backends/xnnpack/region.h"
 #include "runtime/backend.h"
 #include "runtime/host/thread_pool.h"
 
@@ -33,6 +34,20 @@ class XnnpackBackend final : public Backend {
   const HostThreadPool& pool_;
   std::unique_ptr<PackedWeights> weights_;
   std::map<const void*, std::weak_ptr<Workspace>> workspaces_;
+};
+
+// Runs the graphs that the optimizer builds. Its payload is a Graph object, so a file must never be able to name it.
+class RegionBackend final : public Backend {
+ public:
+  explicit RegionBackend(XnnpackBackend& backend) : backend_(backend) {}
+
+  std::string_view id() const override { return kRegionBackendId; }
+  Status count_inputs(const DelegateSpec& spec, Index& count, Diagnostic& error) const override;
+  // Leaves the graph only its inputs, so that its filters leave memory as they are packed.
+  Status load(const DelegateSpec& spec, const void* method, Delegate*& delegate, Diagnostic& error) override;
+
+ private:
+  XnnpackBackend& backend_;
 };
 
 }  // namespace wick::xnnpack

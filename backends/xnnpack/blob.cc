@@ -4,6 +4,7 @@
 #include <new>
 
 #include "runtime/backend.h"
+#include "runtime/host/mapped_file.h"
 
 #ifdef __linux__
 #include <sys/mman.h>
@@ -41,6 +42,9 @@ Status Blob::copy_to_heap(Diagnostic& error) {
   return Status::kOk;
 }
 
-void Blob::discard() { *this = Blob(); }
+void Blob::discard() {
+  if (owner_ == nullptr) release_mapped_pages(bytes_);
+  *this = Blob();
+}
 
 }  // namespace wick::xnnpack

@@ -4,6 +4,23 @@
 
 namespace wick::xnnpack {
 
+bool has_same_encoding(const Operand& a, const Operand& b) {
+  return a.type == b.type && (a.type != Type::kInt8 || (a.scale == b.scale && a.zero_point == b.zero_point));
+}
+
+ScalarType argument_dtype(Type type) {
+  switch (type) {
+    case Type::kFloat32:
+      return ScalarType::kFloat32;
+    case Type::kFloat16:
+      return ScalarType::kFloat16;
+    case Type::kBFloat16:
+      return ScalarType::kBFloat16;
+    default:
+      return ScalarType::kInt8;
+  }
+}
+
 Index element_count(const Dims& dims) {
   // Sizes of 0 are counted last, so that they cannot hide others that are too large.
   int64_t count = 1;
@@ -41,6 +58,17 @@ bool is_packed(const Graph& graph, const Node& node, size_t i) {
   if (i == 0 || !(has_filter(node.op) || node.op == Op::kProduct)) return false;
   if (node.op == Op::kProduct && graph.input(node, 1).type != Type::kFloat32) return false;
   return std::all_of(node.inputs.begin() + 1, node.inputs.end(), [&](Id id) { return graph.operands[id].is_constant; });
+}
+
+void remove_unused(Graph& graph) {
+  std::vector<bool> needed(graph.operands.size());
+  for (const Port& port : graph.outputs) needed[port.operand] = true;
+  for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
+    if (!needed[node->output]) continue;
+    for (const Id id : node->inputs) needed[id] = true;
+  }
+  std::erase_if(graph.nodes, [&](const Node& node) { return !needed[node.output]; });
+  std::erase_if(graph.inputs, [&](const Port& port) { return !needed[port.operand]; });
 }
 
 void write(Diagnostic& diagnostic, Type type) {

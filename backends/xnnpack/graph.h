@@ -35,7 +35,7 @@ constexpr bool is_float(Type type) { return type <= Type::kBFloat16; }
 
 struct Operand {
   Type type = Type::kFloat32;
-  // At least one. They are exact for a constant and upper bounds for kDynamicInt8; otherwise only the rank counts.
+  // At least one. They are exact for a constant and bound the rows of a kDynamicInt8; otherwise only the rank counts.
   Dims dims;
   bool is_constant = false;
   Blob data;
@@ -47,6 +47,11 @@ struct Operand {
   Index group_size = 0;
   Index row_dims = 1;  // How many trailing dimensions of a kDynamicInt8 share a scale.
 };
+
+// Of two operands that are not constants: whether the same bytes mean the same numbers.
+bool has_same_encoding(const Operand& a, const Operand& b);
+// The dtype of an argument that holds such an operand.
+ScalarType argument_dtype(Type type);
 
 // Images are NHWC. The comments name the inputs, and the fields of Node that matter.
 enum class Op : uint8_t {
@@ -140,7 +145,7 @@ struct Node {
   bool is_clamped() const { return min != -kInfinity || max != kInfinity; }
 };
 
-// Ties an operand to an argument of the call, whose sizes are taken in its dim order.
+// Ties an operand to an argument of the call, whose sizes are taken in its dim order unless it is row-major.
 struct Port {
   uint32_t position;
   Id operand;
@@ -169,6 +174,8 @@ int64_t byte_count(const Operand& operand);
 Index output_channels(const Graph& graph, const Node& node);
 // Whether XNNPACK copies input `i` into a layout of its own when it loads, and never looks at it again.
 bool is_packed(const Graph& graph, const Node& node, size_t i);
+// Removes the nodes and the inputs that no output depends on.
+void remove_unused(Graph& graph);
 
 void write(Diagnostic& diagnostic, Type type);
 void write(Diagnostic& diagnostic, Op op);

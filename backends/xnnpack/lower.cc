@@ -11,10 +11,6 @@ namespace {
 
 constexpr size_t kMostJoined = 5;
 
-bool has_same_encoding(const Operand& a, const Operand& b) {
-  return a.type == b.type && (a.type != Type::kInt8 || (a.scale == b.scale && a.zero_point == b.zero_point));
-}
-
 bool is_between(float ratio, int low_exponent, int high_exponent) {
   return ratio >= std::ldexp(1.0F, low_exponent) && ratio < std::ldexp(1.0F, high_exponent);
 }
@@ -63,24 +59,12 @@ class Lowering {
       if (operand.is_constant) WICK_TRY(convert_constant(operand, Type::kFloat32, error_));
       operand.type = Type::kFloat32;
     }
-    for (Node& node : take_live_nodes()) WICK_TRY(emit(std::move(node)));
+    remove_unused(graph_);
+    for (Node& node : std::exchange(graph_.nodes, {})) WICK_TRY(emit(std::move(node)));
     return Status::kOk;
   }
 
  private:
-  std::vector<Node> take_live_nodes() {
-    std::vector<bool> needed(graph_.operands.size());
-    for (const Port& port : graph_.outputs) needed[port.operand] = true;
-    std::vector<Node> nodes = std::exchange(graph_.nodes, {});
-    for (auto node = nodes.rbegin(); node != nodes.rend(); ++node) {
-      if (!needed[node->output]) continue;
-      for (const Id id : node->inputs) needed[id] = true;
-    }
-    std::erase_if(nodes, [&](const Node& node) { return !needed[node.output]; });
-    std::erase_if(graph_.inputs, [&](const Port& port) { return !needed[port.operand]; });
-    return nodes;
-  }
-
   Type type_of(Id id) const { return graph_.operands[id].type; }
 
   Id temporary(Id like, Type type) {

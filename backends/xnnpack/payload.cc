@@ -67,19 +67,6 @@ std::optional<Type> type_of(Datatype datatype, payload::Scheme scheme) {
   return std::nullopt;
 }
 
-ScalarType argument_dtype(Type type) {
-  switch (type) {
-    case Type::kFloat32:
-      return ScalarType::kFloat32;
-    case Type::kFloat16:
-      return ScalarType::kFloat16;
-    case Type::kBFloat16:
-      return ScalarType::kBFloat16;
-    default:
-      return ScalarType::kInt8;
-  }
-}
-
 const payload::Plain* plain_of(const payload::Value& value) {
   const payload::Quantized* quantized = value.kind_as_Quantized();
   return quantized != nullptr ? quantized->plain() : value.kind_as_Plain();

@@ -19,10 +19,16 @@ bool can_be_overread(const Tensor& tensor) {
   return tensor.is_writable() || last % kSmallestPage + kSpareBytes < kSmallestPage;
 }
 
-int dim_at(const Tensor& tensor, int place) {
-  const uint8_t* order = tensor.layout().dim_order.data();
-  return order == nullptr ? place : order[place];
+// Null if the tensor is row-major. The exporter takes it for that also if its dim order only moves dimensions of
+// size 1.
+const uint8_t* order_of(const Tensor& tensor) {
+  const TensorLayout layout = tensor.layout();
+  if (layout.dim_order.data() == nullptr || std::is_sorted(layout.dim_order.begin(), layout.dim_order.end()))
+    return nullptr;
+  return View(layout, nullptr).is_row_major() ? nullptr : layout.dim_order.data();
 }
+
+int dim_at(const uint8_t* order, int place) { return order == nullptr ? place : order[place]; }
 
 Status check_argument(const Arguments& arguments, const Port& port, size_t rank, Diagnostic& error) {
   WICK_REQUIRE(error, port.position < static_cast<size_t>(arguments.size()) && arguments[port.position].is_tensor(),
@@ -40,7 +46,8 @@ Status resize_output(Tensor& output, const Dims& shape, uint32_t position, Diagn
   WICK_REQUIRE(error, output.is_writable(), kInvalidArgument, "argument {} is an output, but is read-only", position);
   if (output.rank() == 0 && shape[0] == 1) return Status::kOk;
   Index sizes[kMaxDims] = {shape[0]};
-  for (int place = 0; place < output.rank(); ++place) sizes[dim_at(output, place)] = shape[place];
+  const uint8_t* order = order_of(output);
+  for (int place = 0; place < output.rank(); ++place) sizes[dim_at(order, place)] = shape[place];
   return output.resize({sizes, shape.size()}, error);
 }
 
@@ -89,8 +96,9 @@ Status Runner::load(Graph graph, pthreadpool_t threads, Diagnostic& error) {
 
 Status Runner::take_shape(const Tensor& input, const Port& port, Diagnostic& error) {
   Dims& shape = shapes_[port.operand];
+  const uint8_t* order = order_of(input);
   for (int place = 0; place < std::ssize(shape); ++place) {
-    const Index size = input.rank() == 0 ? 1 : input.size(dim_at(input, place));
+    const Index size = input.rank() == 0 ? 1 : input.size(dim_at(order, place));
     if (std::exchange(shape[place], size) != size) inferred_ = false;
   }
   WICK_REQUIRE(error, inferred_ || element_count(shape) >= 0, kUnsupported, "argument {} is too large: {}",

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <numeric>
 
 #define WICK_FITS(condition, ...) WICK_REQUIRE(error, condition, kInvalidArgument, __VA_ARGS__)
 
@@ -130,8 +131,10 @@ Status infer_and_check(const Graph& graph, const Node& node, std::vector<Dims>& 
   WICK_FITS(element_count(out) >= 0, "the result would have more than {} elements", kMaxElements);
   // XNNPACK does not always notice that it needs room for more scales.
   const Operand& declared = graph.operands[node.output];
-  WICK_FITS(declared.type != Type::kDynamicInt8 ||
-                std::equal(out.begin(), out.end(), declared.dims.begin(), std::less_equal()),
+  const auto rows = [&](const Dims& dims) {
+    return std::accumulate(dims.begin(), dims.end() - declared.row_dims, Index{1}, std::multiplies());
+  };
+  WICK_FITS(declared.type != Type::kDynamicInt8 || rows(out) <= rows(declared.dims),
             "the result is {}, but the payload plans at most {}", out, declared.dims);
   return Status::kOk;
 }
