@@ -51,6 +51,7 @@ wick_library(
         "//backends/optimizer/passes/fusion",
         "//backends/optimizer/passes/general",
         "//backends/optimizer/passes/matrix",
+        "//backends/optimizer/passes/xnnpack",
         "//tuned_ops:registry",
     ],
 )
@@ -66,6 +67,7 @@ wick_library(
     ],
     deps = [
         ":optimizer",
+        "//backends/xnnpack",
         "//portable_ops:registry",
         "//runtime/host:thread_pool",
         "//test/support:call",

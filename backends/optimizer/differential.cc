@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "backends/optimizer/optimizer.h"
+#include "backends/xnnpack/backend.h"
 #include "portable_ops/support/arithmetic.h"
 #include "runtime/host/mapped_file.h"
 #include "runtime/host/thread_pool.h"
@@ -37,9 +38,10 @@ Operand* add(Graph& graph, std::string_view name, const std::vector<Argument>& a
 void output(Graph& graph, Operand* operand) { graph.outputs.emplace_back(operand)->is_output = true; }
 
 struct Differential::Side {
-  Side(const std::function<void(Graph&)>& build, std::span<Backend* const> backends, bool optimize)
+  Side(const std::function<void(Graph&)>& build, std::vector<Backend*> more_backends, bool optimize)
       : operators(optimize ? with_tuned_operators(linked_operators())
                            : std::vector(linked_operators().begin(), linked_operators().end())),
+        backends(with_xnnpack(std::move(more_backends))),
         instance(program, operators, backends) {
     Graph graph(operators, constants, Workers(&pool));
     build(graph);
@@ -53,6 +55,11 @@ struct Differential::Side {
              Mapping::of_zeros(footprint.total(), memory, error) == Status::kOk &&
              method.load(*plan, instance, {memory.bytes()}, pool.size(), error) == Status::kOk;
     EXPECT_TRUE(loaded) << error.message() << "\n" << text;
+  }
+
+  std::vector<Backend*> with_xnnpack(std::vector<Backend*> others) {
+    others.insert(others.end(), {&xnnpack, &regions});
+    return others;
   }
 
   bool run(const std::vector<test::Array>& arrays) {
@@ -72,8 +79,11 @@ struct Differential::Side {
   char message[512] = {};
   Diagnostic error{message};
   HostThreadPool pool{2};
+  xnnpack::XnnpackBackend xnnpack{pool};
+  xnnpack::RegionBackend regions{xnnpack};
   Program program;
   std::vector<const Operator*> operators;
+  std::vector<Backend*> backends;
   Instance instance;
   ConstantStore constants;
   std::string text;
@@ -84,9 +94,8 @@ struct Differential::Side {
 };
 
 Differential::Differential(const std::function<void(Graph&)>& build, std::vector<Backend*> backends)
-    : backends_(std::move(backends)),
-      plain_(std::make_unique<Side>(build, backends_, false)),
-      optimized_(std::make_unique<Side>(build, backends_, true)) {}
+    : plain_(std::make_unique<Side>(build, backends, false)),
+      optimized_(std::make_unique<Side>(build, std::move(backends), true)) {}
 
 Differential::~Differential() = default;
 

@@ -28,7 +28,7 @@ void output(Graph& graph, Operand* operand);
 
 class Differential {
  public:
-  // Both copies may use `backends`.
+  // Both copies may use `backends` and XNNPACK.
   explicit Differential(const std::function<void(Graph&)>& build, std::vector<Backend*> backends = {});
   ~Differential();
 
@@ -40,7 +40,6 @@ class Differential {
 
  private:
   struct Side;
-  std::vector<Backend*> backends_;
   std::unique_ptr<Side> plain_;
   std::unique_ptr<Side> optimized_;
 };

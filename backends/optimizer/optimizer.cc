@@ -10,6 +10,7 @@
 #include "backends/optimizer/passes/fusion/passes.h"
 #include "backends/optimizer/passes/general/passes.h"
 #include "backends/optimizer/passes/matrix/passes.h"
+#include "backends/optimizer/passes/xnnpack/passes.h"
 
 namespace wick {
 
@@ -28,6 +29,7 @@ struct Pass {
 // clang-format off
 constexpr Pass kPasses[] = {
     // Open what was delegated at export, so that patterns can cross its borders.
+    {"open_delegates", open_delegates},
 
     // Bring the graph to the one form that the patterns below expect.
     {"simplify", simplify},
@@ -44,6 +46,9 @@ constexpr Pass kPasses[] = {
     {"fuse_safe_softmax", fuse_safe_softmax},
 
     // Regions for XNNPACK.
+    {"hand_over_layers", hand_over_layers},
+    {"grow_regions", grow_regions},
+    {"use_winograd", use_winograd},
 
     // Matrix products.
     {"fuse_linear", fuse_linear},

@@ -23,11 +23,19 @@ wick_library(
     ],
 )
 
+wick_library(
+    name = "test_builder",
+    testonly = True,
+    hdrs = ["test_builder.h"],
+    visibility = ["//backends/optimizer:__subpackages__"],
+    deps = ["//backends/optimizer:differential"],
+)
+
 wick_test(
     name = "matrix_test",
-    srcs = glob(["*_test.cc"]) + ["test_builder.h"],
+    srcs = glob(["*_test.cc"]),
     deps = [
-        "//backends/optimizer:differential",
+        ":test_builder",
         "//kernels/simd:every_level",
     ],
 )
