@@ -96,6 +96,35 @@ def resnet18() -> Model:
     return timm.create_model("resnet18.a1_in1k", pretrained=True), (torch.randn(1, 3, 224, 224),)
 
 
+def unet() -> Model:
+    """Ronneberger's segmentation network at a quarter of its width, padded, with batch norms and random weights."""
+
+    def block(inputs: int, outputs: int) -> nn.Module:
+        layers: list[nn.Module] = []
+        for width in (inputs, outputs):
+            layers += [nn.Conv2d(width, outputs, 3, padding=1, bias=False), nn.BatchNorm2d(outputs), nn.ReLU()]
+        return nn.Sequential(*layers)
+
+    def run(m: Any, image: Tensor) -> Tensor:
+        x, skips = m.inner["first"](image), []
+        for down in m.inner["down"]:
+            skips.append(x)
+            x = down(nn.functional.max_pool2d(x, 2))
+        for up, merge in zip(m.inner["up"], m.inner["merge"], strict=True):
+            x = merge(torch.cat([skips.pop(), up(x)], 1))
+        return m.inner["last"](x)
+
+    widths = [16, 32, 64, 128]
+    parts = {
+        "first": block(3, 16),
+        "down": nn.ModuleList(block(w, 2 * w) for w in widths),
+        "up": nn.ModuleList(nn.ConvTranspose2d(2 * w, w, 2, 2) for w in reversed(widths)),
+        "merge": nn.ModuleList(block(2 * w, w) for w in reversed(widths)),
+        "last": nn.Conv2d(16, 2, 1),
+    }
+    return settled(Apply(run, nn.ModuleDict(parts)), 3, 256, 256)
+
+
 def pretrained(name: str) -> Any:
     from transformers import AutoModel
 
@@ -176,6 +205,7 @@ MODELS = [
     keyword_spotter,
     mobilenet_v2,
     resnet18,
+    unet,
     minilm,
     t5_encoder,
     vit_small,
