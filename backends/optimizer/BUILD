@@ -1,4 +1,5 @@
 load("//tools/bazel:cc.bzl", "wick_library", "wick_test")
+load("//tools/bazel:operators.bzl", "wick_registry")
 
 package(default_visibility = [":__subpackages__"])
 
@@ -40,12 +41,64 @@ wick_library(
     deps = [":graph"],
 )
 
+# The portable operators that passes insert. An app that links only its models' operators may have none of them.
+wick_registry(
+    name = "inserted_operators",
+    function = "inserted_operators",
+    libraries = ["//portable_ops:common"],
+    operators = [
+        "aten::_softmax.out",
+        "aten::abs.out",
+        "aten::add.Scalar_out",
+        "aten::add.out",
+        "aten::bmm.out",
+        "aten::cat.out",
+        "aten::ceil.out",
+        "aten::clamp.out",
+        "aten::clone.out",
+        "aten::constant_pad_nd.out",
+        "aten::cos.out",
+        "aten::div.out",
+        "aten::elu.out",
+        "aten::exp.out",
+        "aten::expand_copy.out",
+        "aten::floor.out",
+        "aten::gelu.out",
+        "aten::hardswish.out",
+        "aten::index_put_",
+        "aten::leaky_relu.out",
+        "aten::linear.out",
+        "aten::log.out",
+        "aten::maximum.out",
+        "aten::mean.out",
+        "aten::minimum.out",
+        "aten::mm.out",
+        "aten::mul.out",
+        "aten::neg.out",
+        "aten::permute_copy.out",
+        "aten::pow.Tensor_Scalar_out",
+        "aten::relu.out",
+        "aten::rsqrt.out",
+        "aten::sigmoid.out",
+        "aten::sin.out",
+        "aten::slice_copy.Tensor_out",
+        "aten::sqrt.out",
+        "aten::squeeze_copy.dims_out",
+        "aten::sub.out",
+        "aten::tanh.out",
+        "aten::unsqueeze_copy.out",
+        "aten::view_copy.out",
+        "aten::where.self_out",
+    ],
+)
+
 wick_library(
     name = "optimizer",
     srcs = ["optimizer.cc"],
     hdrs = ["optimizer.h"],
     visibility = ["//:__subpackages__"],
     deps = [
+        ":inserted_operators",
         ":plans",
         "//backends/optimizer/passes/audio",
         "//backends/optimizer/passes/fusion",

@@ -14,7 +14,8 @@
 
 namespace wick {
 
-Registry tuned_operators();  // Written by //tuned_ops:registry.
+Registry tuned_operators();     // Written by //tuned_ops:registry.
+Registry inserted_operators();  // Written by :inserted_operators.
 
 namespace optimizer {
 namespace {
@@ -72,6 +73,14 @@ void print_if_asked(std::string_view stage, const Graph& graph) {
   if (asked != nullptr && stage == asked && graph.failure().empty()) std::fputs(to_text(graph).c_str(), stderr);
 }
 
+// Where both have a name, the first wins.
+std::vector<const Operator*> merged(Registry first, Registry second) {
+  std::vector<const Operator*> all;
+  std::set_union(first.begin(), first.end(), second.begin(), second.end(), std::back_inserter(all),
+                 [](const Operator* a, const Operator* b) { return a->name < b->name; });
+  return all;
+}
+
 }  // namespace
 
 void note_fallback(std::string_view reason) {
@@ -80,11 +89,7 @@ void note_fallback(std::string_view reason) {
 }
 
 std::vector<const Operator*> with_tuned_operators(Registry portable) {
-  const Registry tuned = tuned_operators();
-  std::vector<const Operator*> all;
-  std::set_union(tuned.begin(), tuned.end(), portable.begin(), portable.end(), std::back_inserter(all),
-                 [](const Operator* a, const Operator* b) { return a->name < b->name; });
-  return all;
+  return merged(merged(tuned_operators(), portable), inserted_operators());
 }
 
 void run_passes(Graph& graph) {
