@@ -1,4 +1,6 @@
 // Powers and roots.
+#include <limits>
+
 #include "portable_ops/elementwise/operands.h"
 #include "portable_ops/support/arithmetic.h"
 
@@ -18,6 +20,12 @@ int64_t power(int64_t base, int64_t exponent) {
 
 template <class T>
 T power(T base, T exponent) {
+  // newlib gives 1 for the first of these, and its C++ library 0 for the second.
+  if constexpr (std::floating_point<T>) {
+    if (base == -1 && std::isnan(exponent)) return exponent;
+  } else {
+    if (base == T{} && !(exponent.real() > 0)) return std::exp(exponent * std::log(base));
+  }
   return std::pow(base, exponent);
 }
 
@@ -25,7 +33,12 @@ constexpr auto kPower = [](auto base, auto exponent) { return power(base, expone
 constexpr auto kSqrt = [](auto x) { return std::sqrt(x); };
 constexpr auto kRsqrt = []<class T>(T x) { return over(T{1}, std::sqrt(x)); };
 constexpr auto kReciprocal = []<class T>(T x) { return over(T{1}, x); };
-constexpr auto kHypot = [](auto a, auto b) { return std::hypot(a, b); };
+constexpr auto kHypot = []<class T>(T a, T b) {
+  const T length = std::hypot(a, b);
+  // newlib gives NaN where the length is infinite.
+  const bool is_unknown = (std::isnan(a) || std::isnan(b)) && !std::isinf(a) && !std::isinf(b);
+  return std::isnan(length) && !is_unknown ? std::numeric_limits<T>::infinity() : length;
+};
 
 constexpr auto kPow = binary<kCommonNumbers - kBools, kPower>;
 
