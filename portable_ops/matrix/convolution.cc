@@ -93,7 +93,7 @@ Status convolve(Context& ctx, const Tensor& out, const Tensor& x, const Tensor& 
                 int64_t groups, bool transposed, bool accumulate) {
   View filters = grouped(weight, 0, groups);
   const View images = grouped(x, 1, groups);
-  const View results = grouped(out, 1, groups);
+  View results = grouped(out, 1, groups);
   if (!transposed) return correlate(ctx, results, images, filters, slides, accumulate);
   if (!accumulate) WICK_TRY(fill(ctx, out, 0));
   return add_transposed(ctx, results, images, filters.transpose(1, 2), slides);

@@ -95,11 +95,29 @@ class Patches {
   Index element_size_;
 };
 
+// While it lives, a view has only every `step`th position along `dim`, from `start`.
+class EveryNth {
+ public:
+  EveryNth(View& view, int dim, Index start, Index step)
+      : view_(view), data_(view.data()), dim_(dim), size_(view.size(dim)), stride_(view.stride(dim)) {
+    view.narrow(dim, start, divide_up(size_ - start, step), step);
+  }
+  EveryNth(const EveryNth&) = delete;
+  EveryNth& operator=(const EveryNth&) = delete;
+  ~EveryNth() { view_.restride(dim_, size_, stride_).rebase(data_); }
+
+ private:
+  View& view_;
+  const void* data_;
+  int dim_;
+  Index size_;
+  Index stride_;
+};
+
 // The outputs of a transposed convolution whose positions are equal modulo the stride are all reached by the same taps,
 // so each such phase is an ordinary convolution with those taps alone. This splits `dim` and those after it into
-// phases.
-Status add_phases(Context& ctx, int dim, const Tensor& out, const Tensor& images, const Tensor& filters,
-                  Slides slides) {
+// phases. It narrows the views and then restores them, because copies at each level would not fit firmware's stack.
+Status add_phases(Context& ctx, int dim, View& out, const Tensor& images, View& filters, Slides slides) {
   if (dim == kSpatialDims) return correlate(ctx, out, images, filters, slides, true);
   const auto [stride, dilation, padding] = slides[dim];
   const int64_t common = std::gcd(stride, dilation);
@@ -112,8 +130,9 @@ Status add_phases(Context& ctx, int dim, const Tensor& out, const Tensor& images
     if (phase >= out.size(at)) continue;
     slides[dim] = {.stride = 1, .dilation = -dilation / common, .padding = (reach - phase) / stride};
     const auto step = static_cast<Index>(stride);
-    WICK_TRY(add_phases(ctx, dim + 1, View(out).narrow(at, phase, divide_up(out.size(at) - phase, step), step), images,
-                        View(filters).narrow(at, tap, divide_up(filters.size(at) - tap, tap_step), tap_step), slides));
+    const EveryNth outputs(out, at, phase, step);
+    const EveryNth taps(filters, at, tap, tap_step);
+    WICK_TRY(add_phases(ctx, dim + 1, out, images, filters, slides));
   }
   return Status::kOk;
 }
@@ -129,8 +148,7 @@ Status correlate(Context& ctx, const Tensor& out, const Tensor& images, const Te
   return multiply(ctx, Matrices(out, 2, 3), filters_per_image, load, {.beta = accumulate});
 }
 
-Status add_transposed(Context& ctx, const Tensor& out, const Tensor& images, const Tensor& filters,
-                      const Slides& slides) {
+Status add_transposed(Context& ctx, View& out, const Tensor& images, View& filters, const Slides& slides) {
   return out.numel() == 0 || filters.numel() == 0 ? Status::kOk : add_phases(ctx, 0, out, images, filters, slides);
 }
 

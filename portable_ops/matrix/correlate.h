@@ -28,7 +28,7 @@ Status correlate(Context& ctx, const Tensor& out, const Tensor& images, const Te
                  bool accumulate);
 
 // The transpose: each position of `images` spreads over its window in `out`, and is added to what that holds.
-Status add_transposed(Context& ctx, const Tensor& out, const Tensor& images, const Tensor& filters,
-                      const Slides& slides);
+// It changes the two views while it works, and restores them.
+Status add_transposed(Context& ctx, View& out, const Tensor& images, View& filters, const Slides& slides);
 
 }  // namespace wick::ops

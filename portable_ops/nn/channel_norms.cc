@@ -146,6 +146,15 @@ void prepare_group_norm(Needs& needs, const Tensor& x) {
   ChannelValues::reserve(needs, x, 1, 1);
 }
 
+// Copies the value of each group's first channel to its other channels. Not inlined, to spare firmware's stack.
+[[gnu::noinline]] Status repeat_first(Context& ctx, const ChannelValues& values, const Dims& by_group) {
+  return copy_into(ctx, values.as(by_group).narrow(2, 1, by_group[2] - 1), values.as(by_group).narrow(2, 0, 1));
+}
+
+[[gnu::noinline]] View first_of_groups(const ChannelValues& values, const Dims& by_group) {
+  return values.as(by_group).select(2, 0);
+}
+
 // Finds the statistics of each group, saves them, and repeats them for each of the group's channels.
 Status find_group_statistics(Context& ctx, const Tensor& x, Index groups, double eps, const ChannelValues& mean,
                              const ChannelValues& scale, Tensor& saved_mean, Tensor& saved_rstd) {
@@ -153,14 +162,14 @@ Status find_group_statistics(Context& ctx, const Tensor& x, Index groups, double
   View grouped(x);
   grouped.restride(1, members, x.stride(1)).insert(1, groups, members * x.stride(1));
   const Dims by_group{x.size(0), groups, members};
-  View means = mean.as(by_group).select(2, 0);
-  View scales = scale.as(by_group).select(2, 0);
+  View means = first_of_groups(mean, by_group);
+  View scales = first_of_groups(scale, by_group);
   WICK_TRY(find_moments(ctx, grouped, {.dims = ~uint32_t{3}}, 0, scales, &means));
   WICK_TRY(invert_deviations(ctx, scales, eps));
   WICK_TRY(copy_into(ctx, saved_mean, means));
   WICK_TRY(copy_into(ctx, saved_rstd, scales));
-  WICK_TRY(copy_into(ctx, mean.as(by_group).narrow(2, 1, members - 1), means.insert(2)));
-  return copy_into(ctx, scale.as(by_group).narrow(2, 1, members - 1), scales.insert(2));
+  WICK_TRY(repeat_first(ctx, mean, by_group));
+  return repeat_first(ctx, scale, by_group);
 }
 
 Status group_norm(Context& ctx, const Tensor& x, const Tensor* weight, const Tensor* bias, int64_t samples,

@@ -175,18 +175,11 @@ void prepare_max_pool_backward(Needs& needs, const Tensor& gradient, const Tenso
 }
 
 // Each gradient goes to the position that won its window.
-Status spread_gradients(Context& ctx, const Tensor& gradient, const Tensor& x, const Windows& windows,
-                        const Tensor& indices, Tensor& out) {
-  const Dims pooled = windows.output_shape(x);
-  WICK_CHECK(ctx, same_shape(gradient.sizes(), pooled) && same_shape(indices.sizes(), pooled),
-             "the gradient and the indices must have shape {}, but have {} and {}", Shape(pooled), gradient.sizes(),
-             indices.sizes());
-  WICK_TRY(check_dtype(ctx, "the output", out, gradient.dtype()));
-  WICK_TRY(resize_outputs(ctx, x.sizes(), {&out}, {&gradient, &indices}));
+[[gnu::noinline]] Status spread_gradients(Context& ctx, const Tensor& gradient, const Windows& windows,
+                                          const Tensor& indices, Tensor& out) {
   const View gradients = rows_of(gradient, windows.rank);
   const View winners = rows_of(indices, windows.rank);
   const View planes = rows_of(out, windows.rank);
-  WICK_TRY(check_positions(ctx, indices, planes.size(1)));
   return dispatch<kFloats>(ctx, out.dtype(), [&]<class T>() {
     return for_each_lane(ctx, 1, {&gradients, &winners}, {&planes}, 1, [&](const LaneSet& lanes) {
       std::fill_n(lanes.get<T>(2), planes.size(1), 0);
@@ -204,7 +197,16 @@ Status max_pool_backward(Context& ctx, const Tensor& gradient, const Tensor& x, 
                          IntList padding, IntList dilation, bool ceil_mode, const Tensor& indices, Tensor& out) {
   Windows windows;
   WICK_TRY(windows.slide(ctx, x, kRank, {kernel, stride, padding, &dilation, ceil_mode}));
-  return spread_gradients(ctx, gradient, x, windows, indices, out);
+  const Dims pooled = windows.output_shape(x);
+  WICK_CHECK(ctx, same_shape(gradient.sizes(), pooled) && same_shape(indices.sizes(), pooled),
+             "the gradient and the indices must have shape {}, but have {} and {}", Shape(pooled), gradient.sizes(),
+             indices.sizes());
+  WICK_TRY(check_dtype(ctx, "the output", out, gradient.dtype()));
+  WICK_TRY(resize_outputs(ctx, x.sizes(), {&out}, {&gradient, &indices}));
+  Index plane_size = 1;
+  for (const Index size : x.sizes().last(kRank)) plane_size *= size;
+  WICK_TRY(check_positions(ctx, indices, plane_size));
+  return spread_gradients(ctx, gradient, windows, indices, out);
 }
 
 }  // namespace

@@ -16,8 +16,8 @@ Dims part_of_shape(const Tensor& x, Reduction reduction, bool reduced) {
   return shape;
 }
 
-// Walks the elements behind the first result.
-StridedLoop loop_over_elements(const Tensor& x, Reduction reduction) {
+// Walks the elements behind the first result. Inlined, this and the next would keep their shapes on the stack.
+[[gnu::noinline]] StridedLoop loop_over_elements(const Tensor& x, Reduction reduction) {
   const Dims shape = part_of_shape(x, reduction, true);
   StridedLoop loop(shape);
   loop.add(x.data(), x.element_size(), shape, x.strides().data());
@@ -25,7 +25,8 @@ StridedLoop loop_over_elements(const Tensor& x, Reduction reduction) {
 }
 
 // Walks the results. The operands are the first element behind each, and the outputs.
-StridedLoop loop_over_results(const Tensor& x, Reduction reduction, std::span<Tensor* const> outputs) {
+[[gnu::noinline]] StridedLoop loop_over_results(const Tensor& x, Reduction reduction,
+                                                std::span<Tensor* const> outputs) {
   const Dims shape = part_of_shape(x, reduction, false);
   StridedLoop loop(shape);
   loop.add(x.data(), x.numel() > 0 ? x.element_size() : 0, shape, x.strides().data());
@@ -61,7 +62,7 @@ class Strip {
  private:
   // A block takes as much as it can in the direction in which the elements lie closest.
   void absorb_cast(Tile tile, Index length) {
-    const Index capacity = kBlockBytes / element_size(reducer_.element);
+    const Index capacity = kStripBytes / element_size(reducer_.element);
     const Index part = tile.gap < tile.first.step ? capacity / std::min(count_, capacity) : std::min(length, capacity);
     const Index lanes = capacity / part;
     for (Index k = 0; k < count_; k += lanes) {
@@ -72,7 +73,7 @@ class Strip {
   }
 
   void absorb_block(Index first, Index lanes, Tile tile, Index length, Index position) {
-    alignas(16) std::byte spare[kBlockBytes];
+    alignas(16) std::byte spare[kStripBytes];
     // The cast to `common` comes first, because it may round or wrap.
     if (tile.first.dtype != common_ && common_ != reducer_.element) {
       const Tile rounded = packed_tile(common_, spare, length);
@@ -84,8 +85,8 @@ class Strip {
     reducer_.absorb(reducer_.fold, states_ + first * reducer_.state_size, lanes, block, length, position);
   }
 
-  alignas(16) std::byte states_[kBlockBytes];
-  alignas(16) std::byte block_[kBlockBytes];
+  alignas(16) std::byte states_[kStripBytes];
+  alignas(16) std::byte block_[kStripBytes];
   const Reducer& reducer_;
   ScalarType common_;
   Index count_;

@@ -24,6 +24,9 @@
 
 namespace wick::ops {
 
+// Of each of a reduction's three blocks. They lie below two strided loops on firmware's stack.
+inline constexpr Index kStripBytes = sizeof(void*) == 8 ? kBlockBytes : kBlockBytes / 4;
+
 // Which dimensions are folded away.
 struct Reduction {
   static constexpr uint32_t kAll = ~uint32_t{0};
@@ -130,12 +133,13 @@ template <class T, class Fold>
 Reducer reducer_for(const Fold& fold) {
   using Loops = internal::FoldLoops<T, Fold>;
   constexpr Index kStateSize = sizeof(typename Loops::State);
+  static_assert(kStateSize <= kStripBytes && sizeof(typename Loops::Result) <= kStripBytes);
   return {.fold = &fold,
           .start = Loops::start,
           .absorb = Loops::absorb,
           .finish = Loops::finish,
           .state_size = kStateSize,
-          .states_per_block = kBlockBytes / std::max<Index>(kStateSize, sizeof(typename Loops::Result)),
+          .states_per_block = kStripBytes / std::max<Index>(kStateSize, sizeof(typename Loops::Result)),
           .element = dtype_of<T>(),
           .in_order = !Loops::kMerges};
 }

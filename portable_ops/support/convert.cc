@@ -127,6 +127,18 @@ Converter narrower(ScalarType to, ScalarType from) {
   return nullptr;
 }
 
+// Not inlined, so that a direct conversion does not pay for the block. It can nest, at the bottom of firmware's stack.
+[[gnu::noinline]] void convert_through(ScalarType between, Lane to, Lane from, Index count) {
+  alignas(16) std::byte block[sizeof(void*) == 8 ? kBlockBytes : kBlockBytes / 4];
+  const Lane middle(between, block, element_size(between));
+  const Index block_length = std::ssize(block) / middle.step;
+  for (Index done = 0; done < count; done += block_length) {
+    const Index length = std::min(count - done, block_length);
+    convert(middle, from.from(done), length);
+    convert(to.from(done), middle, length);
+  }
+}
+
 }  // namespace
 
 void convert(Lane to, Lane from, Index count) {
@@ -145,14 +157,7 @@ void convert(Lane to, Lane from, Index count) {
   }
   if (direct != nullptr) return direct(to, from, count);
   if (between == from.dtype || between == to.dtype || !kNumbers.has(from.dtype)) return;
-
-  alignas(16) std::byte block[kBlockBytes];
-  const Lane middle(between, block, element_size(between));
-  for (Index done = 0; done < count; done += kBlockBytes / middle.step) {
-    const Index length = std::min(count - done, kBlockBytes / middle.step);
-    convert(middle, from.from(done), length);
-    convert(to.from(done), middle, length);
-  }
+  convert_through(between, to, from, count);
 }
 
 }  // namespace wick::ops

@@ -14,9 +14,15 @@ Tensor* tensor_to_move(const Operator& op, const Arguments& arguments, Index i) 
   return layout.dim_order.data() == nullptr || View(layout, nullptr).is_row_major() ? nullptr : &tensor;
 }
 
-Index bytes_at_bounds(const Tensor& tensor) { return View(tensor.layout(), nullptr).nbytes(); }
+[[gnu::noinline]] Index bytes_at_bounds(const Tensor& tensor) { return View(tensor.layout(), nullptr).nbytes(); }
 
 Status run_from(Index first, const Operator& op, Context& ctx, const Arguments& arguments);
+
+// Not inlined, because run_with_moved nests, and each level would keep the view on firmware's stack.
+[[gnu::noinline]] Status copy_row_major(Context& ctx, const Tensor& tensor, std::byte* moved, bool back) {
+  const View row_major(tensor.dtype(), moved, tensor.sizes());
+  return back ? copy_into(ctx, tensor, row_major) : copy_into(ctx, row_major, tensor);
+}
 
 // Runs the operator while argument `i` is in scratch.
 Status run_with_moved(Tensor& tensor, Index i, const Operator& op, Context& ctx, const Arguments& arguments) {
@@ -26,7 +32,7 @@ Status run_with_moved(Tensor& tensor, Index i, const Operator& op, Context& ctx,
   std::byte* moved = nullptr;
   WICK_TRY(ctx.scratch(moved, bytes_at_bounds(tensor)));
   // Outputs are copied in too, since the operator may work in place.
-  WICK_TRY(copy_into(ctx, View(tensor.dtype(), moved, tensor.sizes()), tensor));
+  WICK_TRY(copy_row_major(ctx, tensor, moved, /*back=*/false));
 
   tensor.relocate(moved, kRowMajor);
   const Status status = run_from(i + 1, op, ctx, arguments);
@@ -35,7 +41,7 @@ Status run_with_moved(Tensor& tensor, Index i, const Operator& op, Context& ctx,
 
   for (Index k = i; k < std::ssize(op.parameters); ++k) {
     if (op.parameters[k].type == Parameter::kOutTensor && &arguments[k].tensor() == &tensor) {
-      return copy_into(ctx, tensor, View(tensor.dtype(), moved, tensor.sizes()));
+      return copy_row_major(ctx, tensor, moved, /*back=*/true);
     }
   }
   return Status::kOk;

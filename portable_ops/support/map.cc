@@ -13,6 +13,8 @@ namespace {
 
 constexpr int kMaxInputs = kMaxOperands - 1;
 constexpr Index kElementCost = 4;
+// There is one for each operand, and they must fit firmware's stack below any operator's own frames.
+constexpr Index kOperandBytes = sizeof(void*) == 8 ? kBlockBytes : kBlockBytes / 4;
 
 // The cast to `common` comes first, because it may round or wrap.
 void load(Lane block, ScalarType common, Lane from, Index count, std::byte* spare) {
@@ -26,11 +28,11 @@ void load(Lane block, ScalarType common, Lane from, Index count, std::byte* spar
 
 void map_run(const Run& run, ScalarType common, const Tensor& out, const ElementLoop& loop,
              std::span<const Tensor* const> inputs) {
-  alignas(16) std::byte blocks[kMaxOperands][kBlockBytes];
+  alignas(16) std::byte blocks[kMaxOperands][kOperandBytes];
   const ScalarType compute = compute_type(common);
   const Lane result(loop.result, blocks[0], element_size(loop.result));
   const Index input_size = element_size(compute);
-  const Index block_length = kBlockBytes / std::max(input_size, result.step);
+  const Index block_length = kOperandBytes / std::max(input_size, result.step);
   const Lane to = lane_of(run, 0, out);
 
   const void* from[kMaxInputs];
