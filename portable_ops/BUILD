@@ -3,7 +3,7 @@ load("//tools/bazel:operators.bzl", "wick_registry")
 
 package(default_visibility = ["//:__subpackages__"])
 
-# Everything but linear algebra and special functions.
+# Everything but linear algebra, special functions and the integer layers of firmware.
 wick_library(
     name = "common",
     deps = [
@@ -26,6 +26,7 @@ wick_library(
     name = "portable_ops",
     deps = [
         ":common",
+        "//portable_ops/int8",
         "//portable_ops/linalg",
         "//portable_ops/special",
     ],

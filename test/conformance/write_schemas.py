@@ -4,6 +4,7 @@
 from __future__ import annotations
 
 import importlib
+import runpy
 import sys
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,9 @@ DECLARING_MODULES = [
     "executorch.extension.llm.custom_ops.custom_ops",
     "executorch.kernels.quantized",
 ]
+# Run by its path, because importing its package would need Wick's shared library.
+INT8_OPERATORS = Path(__file__).parents[2] / "bindings/python/wick/_export/int8_operators.py"
+_libraries: list[Any] = []  # A declaration lasts as long as its library.
 
 # ExecuTorch's runtime has these, but PyTorch is never told of them.
 ALLCLOSE = "Tensor self, Tensor other, float rtol=1e-05, float atol=1e-08, bool equal_nan=False, bool dummy_param=False"
@@ -35,6 +39,7 @@ def declare_operators() -> None:
     importlib.import_module("executorch.extension.pybindings.portable_lib")  # The modules' libraries link to it.
     for module in DECLARING_MODULES:
         importlib.import_module(module)
+    _libraries.append(runpy.run_path(str(INT8_OPERATORS))["library"])
 
 
 def overloads_of(name: str) -> dict[str, Any]:

@@ -1,3 +1,4 @@
+load("//tools/bazel:cc.bzl", "wick_library")
 load("//tools/bazel:defs.bzl", "wick_firmware")
 
 BOARD = ["//examples/firmware/board"]
@@ -43,3 +44,32 @@ TEN_OPERATORS = [
     ),
     ("ten_operators", "load_and_run.c", TEN_OPERATORS),
 ]]
+
+# The images that .ci/checks/firmware runs.
+wick_firmware(
+    name = "case_runner.elf",
+    srcs = ["case_runner.c"],
+    deps = BOARD,
+)
+
+[wick_firmware(
+    name = "int8_on_%s.elf" % cpu,
+    testonly = True,
+    srcs = ["int8_on_board.cc"],
+    copts = ["-std=c++20"],
+    cpu = cpu,
+    libraries = [],
+    deps = BOARD + [":int8_layers"],
+) for cpu in [
+    "cortex-m4",
+    "cortex-m7",
+]]
+
+wick_library(
+    name = "int8_layers",
+    testonly = True,
+    srcs = ["int8_layers.cc"],
+    hdrs = ["int8_layers.h"],
+    visibility = ["//portable_ops/int8:__pkg__"],
+    deps = ["//kernels/int8"],
+)

@@ -1,0 +1,18 @@
+load("//tools/bazel:operators.bzl", "wick_operator_library", "wick_operator_test")
+
+package(default_visibility = ["//:__subpackages__"])
+
+wick_operator_library(
+    name = "int8",
+    srcs = ["operators.cc"],
+    deps = [
+        "//kernels/int8",
+        "//portable_ops/support",
+    ],
+)
+
+wick_operator_test(
+    name = "int8_test",
+    libraries = [":int8"],
+    deps = ["//test/firmware:int8_layers"],
+)
