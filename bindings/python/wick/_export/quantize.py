@@ -27,6 +27,10 @@ def recipe_for(scheme: str | None, target: str) -> Recipe:
     if scheme is None:
         return Recipe()
     if target == "microcontroller":
+        if scheme == "int8":
+            from . import microcontroller
+
+            return microcontroller.int8()
         raise ValueError(f"quantize={scheme!r} runs on XNNPACK, which a microcontroller does not have")
     return _xnnpack_recipe(scheme)
 
