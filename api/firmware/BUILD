@@ -1,4 +1,4 @@
-load("//tools/bazel:cc.bzl", "wick_library")
+load("//tools/bazel:cc.bzl", "wick_library", "wick_test")
 
 wick_library(
     name = "header",
@@ -19,5 +19,14 @@ wick_library(
     deps = [
         ":header",
         "//runtime",
+    ],
+)
+
+wick_test(
+    name = "firmware_test",
+    deps = [
+        ":firmware",
+        "//examples/firmware:keywords",
+        "//portable_ops:registry",
     ],
 )

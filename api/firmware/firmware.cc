@@ -113,15 +113,15 @@ Status run(Model& model, std::string_view name, std::span<const wick_firmware_va
   WICK_TRY(model.program().find_method(name, index, error));
   LoadedMethod& loaded = model.method(index);
   const Plan::Outline& outline = loaded.plan.outline();
-  WICK_REQUIRE(error, outputs.size() == outline.outputs.size(), kInvalidInput, "{} has {} outputs, but got room for {}",
-               name, outline.outputs.size(), outputs.size());
+  WICK_REQUIRE(error, outputs.size() <= outline.outputs.size(), kInvalidInput,
+               "{} has {} outputs, but {} were asked for", name, outline.outputs.size(), outputs.size());
   for (size_t i = 0; i < inputs.size(); ++i) {
     if (const Status status = check_input(inputs[i], loaded.memory, error); status != Status::kOk) {
       WICK_SAY(error.prefix("{}: input {}: ", name, i));
       return status;
     }
   }
-  View view;
+  View& view = model.input_view();
   const auto input = [&](size_t i) { return value_of(inputs[i], loaded.method.value(outline.inputs[i]), view); };
   WICK_TRY(loaded.method.run(inputs.size(), input, {}, error));
   for (Index i = 0; i < std::ssize(outputs); ++i) outputs[i] = describe(loaded.method.output(i), &loaded.numbers[i]);

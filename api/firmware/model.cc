@@ -11,7 +11,7 @@ namespace wick::firmware {
 namespace {
 
 // Counted in pointers, because a host cannot take the sizeof another target's types.
-constexpr uint32_t kModelWords = 56;
+constexpr uint32_t kModelWords = 96;
 constexpr uint32_t kMethodWords = 40;
 static_assert(sizeof(Model) <= kModelWords * sizeof(void*) && sizeof(LoadedMethod) <= kMethodWords * sizeof(void*));
 static_assert(WICK_FIRMWARE_ALIGNMENT == kAlignment);

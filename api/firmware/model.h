@@ -32,6 +32,8 @@ class Model {
 
   const Program& program() const { return program_; }
   LoadedMethod& method(Index index) { return methods_[index]; }
+  // For the input that is being checked or copied. On the stack it would lie above every operator.
+  View& input_view() { return input_view_; }
 
  private:
   Program program_;
@@ -39,6 +41,7 @@ class Model {
   std::optional<DataFiles> data_;
   std::optional<Instance> instance_;
   LoadedMethod* methods_ = nullptr;
+  View input_view_;
 };
 
 }  // namespace wick::firmware

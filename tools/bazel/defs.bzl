@@ -1,5 +1,6 @@
 """The rules for those who use Wick: operators of their own, the choice of which operators an app links, and firmware."""
 
+load("//tools/firmware:embed.bzl", "model_sources")
 load("//tools/firmware:image.bzl", "firmware_image")
 load(":operators.bzl", _library = "wick_operator_library", _registry = "wick_registry")
 
@@ -75,3 +76,26 @@ def wick_firmware(
         visibility = visibility,
         **common
     )
+
+def wick_embedded_model(name, model, libraries = [Label("//:operators")], **kwargs):
+    """A C library whose NAME.h declares the aligned constant array NAME, and NAME_ARENA_SIZE in capitals.
+
+    Args:
+      name: of the library and of the array.
+      model: a .pte file. One that firmware could not load fails the build.
+      libraries: as for wick_registry. The model's operators say how much memory they need.
+      **kwargs: as for cc_library.
+    """
+    common = {key: kwargs[key] for key in ["tags", "testonly"] if key in kwargs}
+    wick_registry(name = name + "_operators", libraries = libraries, models = [model], **common)
+    native.cc_binary(name = name + "_embedder", deps = [name + "_operators", Label("//tools/firmware:embedder")], **common)
+    model_sources(
+        name = name + "_sources",
+        array = name,
+        embedder = name + "_embedder",
+        header = name + ".h",
+        model = model,
+        source = name + ".c",
+        **common
+    )
+    native.cc_library(name = name, srcs = [name + ".c"], hdrs = [name + ".h"], **kwargs)

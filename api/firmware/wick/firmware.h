@@ -51,8 +51,8 @@ wick_status wick_firmware_load_with_data(const void* program, size_t program_siz
                                          size_t data_file_count, void* arena, size_t arena_size,
                                          wick_firmware_model** model, wick_firmware_error* error);
 
-/* Checks and copies the inputs, and runs. An input must not be an output of the same method. Outputs point into the
- * arena or a file, until the method's next call. Inputs that the model writes to come back first among them.
+/* Checks and copies the inputs, runs, and describes the first `output_count` outputs. Inputs that the model writes to
+ * come first among them. They point into the arena or a file until the method's next call, and cannot be its inputs.
  * A failed call leaves the model usable. */
 wick_status wick_firmware_run(wick_firmware_model* model, const char* method, const wick_firmware_value* inputs,
                               size_t input_count, wick_firmware_value* outputs, size_t output_count,

@@ -1,0 +1,4 @@
+name: wick
+build:
+  cmake: .
+  kconfig: zephyr/Kconfig
