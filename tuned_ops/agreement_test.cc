@@ -103,8 +103,8 @@ WICK_SIMD_SUITE(Elementwise);
 TEST_P(Elementwise, FunctionsOfOneNumber) {
   const Array x = sweep();
   const std::vector<Output> out = {{kFloat32, x.sizes()}};
-  for (const std::string name :
-       {"neg", "abs", "floor", "ceil", "round", "sqrt", "rsqrt", "reciprocal", "relu", "hardsigmoid", "hardswish"}) {
+  for (const std::string name : {"neg", "abs", "sign", "floor", "ceil", "round", "sqrt", "rsqrt", "reciprocal", "relu",
+                                 "hardsigmoid", "hardswish"}) {
     EXPECT_TRUE(agrees("aten::" + name + ".out", {x}, out));
   }
   for (const std::string name : {"expm1", "log", "log2", "log10", "log1p", "sin", "cos", "tanh"}) {

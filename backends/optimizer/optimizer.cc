@@ -57,7 +57,7 @@ constexpr Pass kPasses[] = {
 
     // Elementwise chains, from what is left.
     {"fuse_residuals", fuse_residuals},
-    {"spell_out_batch_norms", spell_out_batch_norms},
+    {"spell_out_channel_norms", spell_out_channel_norms},
     {"fuse_elementwise", fuse_elementwise},
 
     // These hide what patterns look for, so they come last.

@@ -91,6 +91,7 @@ Result of_floats(const Call& call) {
 }
 
 Real ceil(Real x) { return -apply(Op::kFloor, -x); }
+Real sign(Real x) { return (0.F < x) - (x < 0.F); }
 Real reciprocal(Real x) { return 1.F / x; }
 Real rsqrt(Real x) { return 1.F / apply(Op::kSqrt, x); }
 Real relu(Real x) { return at_least(x, 0); }

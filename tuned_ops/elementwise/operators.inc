@@ -15,6 +15,7 @@ WICK_FORMULA_OP(tuned_div, "aten::div.out", div, kBinary, div);
 WICK_FORMULA_OP(tuned_div_scalar, "aten::div.Scalar_out", div_scalar, kWithScalar, div);
 WICK_FORMULA_OP(tuned_neg, "aten::neg.out", neg, kUnary, neg);
 WICK_FORMULA_OP(tuned_abs, "aten::abs.out", abs, kUnary, abs);
+WICK_FORMULA_OP(tuned_sign, "aten::sign.out", sign, kUnary, of_float<sign>);
 WICK_FORMULA_OP(tuned_floor, "aten::floor.out", floor, kUnary, of_float<Op::kFloor>);
 WICK_FORMULA_OP(tuned_round, "aten::round.out", round, kUnary, of_float<Op::kRound>);
 WICK_FORMULA_OP(tuned_ceil, "aten::ceil.out", ceil, kUnary, of_float<ceil>);

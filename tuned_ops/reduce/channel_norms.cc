@@ -41,6 +41,13 @@ class Statistics {
     return Status::kOk;
   }
 
+  Status measure_groups(Context& ctx, const Tensor& x, Index groups) {
+    WICK_TRY(measure(ctx, x));
+    const Index members = x.size(1) / groups;
+    for (Index first = 0; first < count(); first += members) pool(first, members, 1);
+    return Status::kOk;
+  }
+
   // Gives each of `members` channels, `step` apart, the statistics of them all.
   void pool(Index first, Index members, Index step) const {
     double mean = 0;
@@ -161,16 +168,29 @@ Status group_norm(Context& ctx, const Tensor& x, const Tensor* weight, const Ten
     return kDeclined;
   }
   Statistics statistics;
-  WICK_TRY(statistics.measure(ctx, x));
-  const Index members = channels / groups;
-  for (Index first = 0; first < samples * channels; first += members) statistics.pool(first, members, 1);
+  WICK_TRY(statistics.measure_groups(ctx, x, groups));
   statistics.invert(eps);
-  WICK_TRY(statistics.save(ctx, {samples, groups}, members, saved_mean, saved_rstd));
+  WICK_TRY(statistics.save(ctx, {samples, groups}, channels / groups, saved_mean, saved_rstd));
   return statistics.apply(ctx, x, weight, bias, out);
+}
+
+// The mean and the reciprocal of the standard deviation of each channel's group, shaped to broadcast to `x`.
+Status group_statistics(Context& ctx, const Tensor& x, int64_t groups, double eps, Tensor& means, Tensor& scales) {
+  WICK_CHECK(ctx, x.rank() >= 2 && groups > 0 && x.size(1) % groups == 0, "shape {} does not make {} equal groups",
+             x.sizes(), groups);
+  Dims shape{x.size(0), x.size(1)};
+  while (shape.rank() < x.rank()) shape.push_back(1);
+  for (Tensor* result : {&means, &scales}) WICK_TRY(result->resize(shape, ctx.error));
+  if (x.numel() == 0) return Status::kOk;
+  Statistics statistics;
+  WICK_TRY(statistics.measure_groups(ctx, x, groups));
+  statistics.invert(eps);
+  return statistics.save(ctx, shape, 1, means, scales);
 }
 
 }  // namespace
 
+WICK_OP(group_statistics, "wick::group_statistics", Statistics::reserve);
 WICK_PORTABLE_RECORD(batch_norm_inference);
 WICK_TUNED_OP(tuned_batch_norm_inference, "aten::_native_batch_norm_legit_no_training.out", wickop_batch_norm_inference,
               batch_norm_inference, Statistics::reserve);

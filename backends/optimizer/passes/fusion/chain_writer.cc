@@ -61,6 +61,16 @@ bool adds_no_shape(Graph& graph, const Operand& tensor, const Node& node) {
   return tensor.rank() == 0 || std::any_of(node.inputs.begin(), node.inputs.end(), covers);
 }
 
+// Whether the node would broadcast the tensor's source in the same way by itself.
+bool is_needless_expansion(Graph& graph, const Operand& tensor, const Node& node) {
+  const Node* expand = tensor.made_by("aten::expand_copy.out");
+  if (expand == nullptr || expand->argument(0)->dynamic || expand->argument(0)->dtype != tensor.dtype) return false;
+  const auto is_expanded = [&](const Operand* other) {
+    return other != &tensor && other->made_by("aten::expand_copy.out") != nullptr;
+  };
+  return adds_no_shape(graph, tensor, node) && std::none_of(node.inputs.begin(), node.inputs.end(), is_expanded);
+}
+
 class ChainWriter {
  public:
   ChainWriter(Graph& graph, const std::vector<Node*>& nodes) : graph_(graph), nodes_(nodes) {}
@@ -101,6 +111,12 @@ class ChainWriter {
         value && adds_no_shape(graph_, *tensor, user)) {
       written_.drops_inputs |= tensor->numel() > 1;
       return Term::constant(builder_, *value, tensor->view());
+    }
+    if (is_needless_expansion(graph_, *tensor, user)) {
+      written_.drops_inputs = true;
+      tuned::Result term = term_of(tensor->producer->argument(0), user);
+      if (term) term->stand_for(tensor->view());
+      return term;
     }
     if (written_.inputs.size() == tuned::kMaxInputs) return std::nullopt;
     written_.inputs.push_back(look_through_views(tensor));

@@ -12,7 +12,7 @@ namespace wick::optimizer {
 struct WrittenChain {
   tuned::Chain chain{};
   std::vector<Operand*> inputs;
-  bool drops_inputs = false;  // Some tensor that holds one value throughout has become a number in the program.
+  bool drops_inputs = false;  // The program needs no tensor for some operand that only repeats its values.
 };
 
 // Whether the node is an elementwise operator that may be moved, and is not folded anyway.

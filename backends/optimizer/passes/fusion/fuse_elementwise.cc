@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cstring>
 #include <map>
+#include <string>
 
 #include "backends/optimizer/passes/fusion/chain_writer.h"
 #include "backends/optimizer/passes/fusion/matching.h"
@@ -62,6 +63,8 @@ Operand* input_to_overwrite(const WrittenChain& written, const Operand& out) {
 void fuse_elementwise(Graph& graph) {
   const std::vector<Node*> nodes = graph.nodes();
   Positions positions = positions_of(nodes);
+  // Equal chains share one, so that share_results can see when they compute the same.
+  std::map<std::string, Operand*> recipes;
   for (auto at = nodes.rbegin(); at != nodes.rend(); ++at) {
     Node* last = *at;
     std::vector<Node*> chain = {last};
@@ -70,9 +73,12 @@ void fuse_elementwise(Graph& graph) {
     grow(graph, positions, chain, *written);
     Operand* out = last->out();
     if (chain.size() > 1 || written->chain.view_count > 0 || written->drops_inputs) {
-      Operand* recipe = graph.constant(ScalarType::kUInt8, {sizeof(tuned::Chain)}, [&](std::byte* bytes) {
-        std::memcpy(bytes, &written->chain, sizeof(tuned::Chain));
-      });
+      const std::string bytes(reinterpret_cast<const char*>(&written->chain), sizeof(tuned::Chain));
+      Operand*& recipe = recipes[bytes];
+      if (recipe == nullptr) {
+        recipe = graph.constant(ScalarType::kUInt8, {std::ssize(bytes)},
+                                [&](std::byte* to) { std::memcpy(to, bytes.data(), bytes.size()); });
+      }
       last = graph.replace(last, "wick::elementwise", {recipe, written->inputs, out});
     }
     last->may_overwrite = input_to_overwrite(*written, *out);

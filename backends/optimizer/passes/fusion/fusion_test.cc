@@ -153,7 +153,7 @@ TEST(FuseSafeSoftmax, TakesOnlyZerosForMaskedRows) {
   }
 }
 
-TEST(SpellOutBatchNorms, JoinsTheActivation) {
+TEST(SpellOutChannelNorms, JoinsABatchNormToItsActivation) {
   Differential test([](Graph& graph) {
     Operand* x = input(graph, kFloat32, {2, 3, 9});
     Operand* variance = constant(graph, Array::of<float>({3}, {1, 2, 3}));
@@ -164,6 +164,47 @@ TEST(SpellOutBatchNorms, JoinsTheActivation) {
   });
   EXPECT_THAT(test.operators(), ElementsAre("wick::elementwise"));
   EXPECT_TRUE(test.agrees());
+}
+
+TEST(SpellOutChannelNorms, JoinsAGroupNormUnlessItsStatisticsAreUsed) {
+  for (const bool used : {false, true}) {
+    Differential test([&](Graph& graph) {
+      Operand* x = input(graph, kFloat32, {2, 6, 9});
+      Operand* means = graph.tensor(kFloat32, {2, 3});
+      Operand* y = add(graph, "aten::native_group_norm.out",
+                       {x, weights(graph, {6}), weights(graph, {6}, 8), int64_t{2}, int64_t{6}, int64_t{9}, int64_t{3},
+                        1e-5, graph.tensor_like(*x), means, graph.tensor_like(*means)});
+      output(graph, unary(graph, "silu", y));
+      if (used) output(graph, means);
+    });
+    EXPECT_EQ(test.operators().back(), used ? "aten::silu.out" : "wick::elementwise");
+    EXPECT_TRUE(test.agrees());
+  }
+}
+
+TEST(SpellOutChannelNorms, TakesOnlyOneSampleForAnInstanceNorm) {
+  for (const Index samples : {1, 2}) {
+    Differential test([&](Graph& graph) {
+      Operand* x = input(graph, kFloat32, {samples, 4, 30}, true);
+      output(graph, add(graph, "aten::_native_batch_norm_legit.no_stats_out",
+                        {x, std::nullopt, std::nullopt, true, 0.1, 1e-5, graph.tensor_like(*x),
+                         graph.tensor(kFloat32, {4}), graph.tensor(kFloat32, {4})}));
+    });
+    EXPECT_EQ(test.operators().front() == "wick::group_statistics", samples == 1);
+    EXPECT_TRUE(test.agrees({Array::random(kFloat32, {samples, 4, 19}, 1)}));
+  }
+}
+
+TEST(FuseElementwise, DropsAnExpansionOnlyIfAnotherOperandHasTheShape) {
+  for (const Index columns : {30, 1}) {
+    Differential test([&](Graph& graph) {
+      Operand* wide = add(graph, "aten::expand_copy.out",
+                          {input(graph, kFloat32, {6, 1}), Ints{6, 30}, false, graph.tensor(kFloat32, {6, 30})});
+      output(graph, times(graph, wide, input(graph, kFloat32, {6, columns})));
+    });
+    EXPECT_EQ(test.operators().size(), columns == 30 ? 1U : 2U);
+    EXPECT_TRUE(test.agrees());
+  }
 }
 
 TEST(FuseElementwise, ReadsTheGatesOfAnLstmCellWhereTheyLie) {
@@ -199,6 +240,16 @@ TEST(FuseElementwise, DoesNotOverwriteWhatACallMayBroadcast) {
     output(graph, unary(graph, "exp", plus(graph, y, input(graph, kFloat32, {4, 600}, true))));
   });
   EXPECT_TRUE(test.agrees({Array::random(kFloat32, {1, 600}, 1), Array::random(kFloat32, {4, 600}, 2)}));
+}
+
+TEST(FuseElementwise, LetsEqualChainsShareTheirResult) {
+  Differential test([](Graph& graph) {
+    Operand* x = input(graph, kFloat32, {6, 30});
+    for (const float factor : {2.F, 3.F, 2.F})
+      output(graph, unary(graph, "exp", times(graph, x, number(graph, factor))));
+  });
+  EXPECT_THAT(test.operators(), ElementsAre("wick::elementwise", "wick::elementwise"));
+  EXPECT_TRUE(test.agrees());
 }
 
 TEST(FuseElementwise, ComputesASmallOperandOnlyOnce) {

@@ -14,8 +14,8 @@ void fuse_safe_softmax(Graph& graph);
 // Moves the sum that feeds a wick::norm into it.
 void fuse_residuals(Graph& graph);
 
-// Turns a batch norm with constant statistics into a product and a sum, which can join a chain.
-void spell_out_batch_norms(Graph& graph);
+// Turns the shifting and scaling that end a batch, group or instance norm into operators that can join a chain.
+void spell_out_channel_norms(Graph& graph);
 
 // Turns elementwise operators that feed one another, and the slices and permutations that feed them, into
 // wick::elementwise. Lets their results overwrite an input.
