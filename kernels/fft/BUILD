@@ -31,6 +31,7 @@ wick_library(
         "frames-inl.h",
         "lanes-inl.h",
         "lines-inl.h",
+        "spread-inl.h",
         "tuned.cc",
     ],
     deps = [

@@ -2,6 +2,7 @@
 #include <benchmark/benchmark.h>
 #include <hwy/aligned_allocator.h>
 
+#include <algorithm>
 #include <vector>
 
 #include "kernels/fft/tuned.h"
@@ -14,16 +15,22 @@ void transform(benchmark::State& state, const Engine& engine, Kind kind) {
   const Index sizes[] = {state.range(1), length};
   const Index input_strides[] = {input_count(kind, length), 1};
   const Index output_strides[] = {output_count(kind, length), 1};
-  const std::vector<float> input(2 * sizes[0] * length, 0.5F);
-  std::vector<float> output(input.size());
+  // Aligned, as a method's tensors are.
+  const Index floats = 2 * sizes[0] * length;
+  const auto input = hwy::AllocateAligned<float>(floats);
+  const auto output = hwy::AllocateAligned<float>(floats);
+  std::fill_n(input.get(), floats, 0.5F);
   const Extent extent = extent_of(kind, static_cast<int32_t>(length), false);
   std::vector<float> tables(2 * extent.tables);
   const auto work = hwy::AllocateAligned<float>(2 * engine.work_size(extent.buffer, 1));
   int64_t built_for = 0;
+  const auto run = [&] {
+    engine.run({kind, Normalization::kNone, length, 1, sizes, input.get(), input_strides, output.get(), output_strides},
+               {&built_for, tables.data(), work.get()}, Workers());
+  };
+  run();  // Builds the tables and touches the pages.
   for ([[maybe_unused]] auto iteration : state) {
-    engine.run(
-        {kind, Normalization::kNone, length, 1, sizes, input.data(), input_strides, output.data(), output_strides},
-        {&built_for, tables.data(), work.get()}, Workers());
+    run();
     benchmark::ClobberMemory();
   }
   state.SetItemsProcessed(state.iterations() * sizes[0]);

@@ -94,7 +94,7 @@ void check_engine(const Engine& engine, Index many) {
   for (const Kind kind : kKinds) {
     Trial<Real> changing(engine, kind, 140, true);
     for (Index length = 140; length > 0; --length) changing.check(length, length % 3 == 0 ? many : 2, length % 5 < 2);
-    for (const int32_t length : {400, 441, 512, 1009, 2018, 2299, 3721, 4096}) {
+    for (const int32_t length : {400, 441, 512, 576, 1009, 1920, 2018, 2299, 3721, 4096}) {
       Trial<Real> fixed(engine, kind, length, false);
       fixed.check(length, 1, false);
       fixed.check(length, many, length % 2 == 1);

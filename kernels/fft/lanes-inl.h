@@ -171,12 +171,18 @@ Buffers<float> lane_buffers(float* work, Index size) { return {work, work + 2 * 
 // The longest transform whose two buffers fit a first-level cache.
 constexpr Index kCachedLength = 4096 / (2 * kLanes);
 
+// Eight streams that lie a power of two apart fill a set of the cache, so 8 is taken only where it saves a pass.
+Index splitting_radix(Index length) {
+  const Index radix = next_radix<Lanes>(length);
+  return radix == 8 && (length <= 4 * kCachedLength || length > 8 * kCachedLength) ? 4 : radix;
+}
+
 // Splits a transform in place until its parts fit the cache, and finishes each part while it is there. Stockham's
 // passes over the whole of a long one take a quarter more time.
 void transform_in_parts(Index length, const float* roots, Index root_step, Buffers<float> part, float* result,
                         Index result_step) {
   if (length <= kCachedLength) return stockham<Lanes>(length, roots, root_step, part, result, result_step);
-  const Index radix = next_radix<Lanes>(length);
+  const Index radix = splitting_radix(length);
   const Index rest = length / radix;
   run_pass<Lanes>(Pass<float>{radix, rest, 1, roots, root_step, part.data, part.data, rest, 1, 1});
   for (Index k = 0; k < radix; ++k) {
@@ -187,8 +193,7 @@ void transform_in_parts(Index length, const float* roots, Index root_step, Buffe
 
 // Only small radices split in place.
 bool splits_into_cached_parts(Index length) {
-  while (length > kCachedLength && is_small_radix<Lanes>(next_radix<Lanes>(length)))
-    length /= next_radix<Lanes>(length);
+  while (length > kCachedLength && is_small_radix<Lanes>(splitting_radix(length))) length /= splitting_radix(length);
   return length <= kCachedLength;
 }
 

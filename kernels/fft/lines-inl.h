@@ -1,4 +1,4 @@
-// The tuned engine's two ways through a Job: a line in each lane, or one line spread over all. Only for tuned.cc.
+// The tuned engine's ways through a Job in any layout: a line in each lane, or line by line. Only for tuned.cc.
 
 void run_line_per_lane(const Job& job, const Plan<float>& plan, float* work, Workers workers) {
   const Index count = line_count(job);
@@ -117,6 +117,7 @@ void run_line_by_line(const Job& job, const Plan<float>& plan, float* work, Work
 
 void run_job(const Job& job, const Memory& memory, Workers workers) {
   const Plan<float> plan(job.kind, job.length, job.normalization, memory);
+  if (SpreadTransform::suits(job, plan)) return run_spread(job, plan, static_cast<float*>(memory.work), workers);
   const bool mostly_idle = 4 * line_count(job) <= kLanes && plan.smooth >= kMostLanes * kMostLanes;
   const auto run = mostly_idle || plan.buffer > kLongestInLanes ? run_line_by_line : run_line_per_lane;
   run(job, plan, static_cast<float*>(memory.work), workers);

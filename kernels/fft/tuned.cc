@@ -27,6 +27,7 @@ using namespace ::wick::HWY_NAMESPACE;
 #include "kernels/fft/stockham-inl.h"
 #include "kernels/fft/transform-inl.h"
 #include "kernels/fft/lanes-inl.h"
+#include "kernels/fft/spread-inl.h"
 #include "kernels/fft/lines-inl.h"
 #include "kernels/fft/frames-inl.h"
 // clang-format on

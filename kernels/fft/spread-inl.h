@@ -1,0 +1,137 @@
+// Transforms of contiguous lines that are too long for a vector's worth of them to share the first cache. One line is
+// spread over the lanes instead. Only for tuned.cc.
+
+// Point n lies in lane n % kLanes. Each lane transforms its own points, and a last butterfly across the lanes joins
+// them. It needs a butterfly of kLanes points in registers, which rules out the widest vectors.
+class SpreadTransform {
+ public:
+  static constexpr Index kRadix = std::clamp<Index>(kLanes, 4, 8);
+
+  static bool suits(const Job& job, const Plan<float>& plan) {
+    const LineFormat in = input_format(job);
+    const LineFormat out = output_format(job);
+    return kRadix == kLanes && (is_complex(job.kind) || (plan.packed && job.kind != Kind::kRealToFull)) &&
+           !plan.convolves() && plan.points % (kLanes * kLanes) == 0 && plan.points > kCachedLength &&
+           plan.buffer <= kLongestInLanes && in.step == in.parts && out.step == out.parts;
+  }
+
+  // `tables` has room for twice the plan's points.
+  SpreadTransform(const Plan<float>& plan, float* tables)
+      : plan_(plan), height_(plan.points / kLanes), twiddles_(tables), roots_(tables + 2 * plan.points) {
+    read_line(plan.roots, {.count = height_, .step = 2 * kLanes, .parts = 2, .swap = 0}, roots_, 1);
+    for (Index first = 0; first < height_; first += kLanes) {
+      for (Index lane = 1; lane < kLanes; ++lane) {
+        for (const int part : {0, 1}) {
+          read_line(plan.roots + 2 * first * lane + part, {.count = kLanes, .step = 2 * lane, .parts = 1, .swap = 0},
+                    twiddles_ + (2 * (first + lane) + part) * kLanes, 1);
+        }
+      }
+    }
+  }
+
+  // Each buffer has room for the plan's points. `swap` is as in LineFormat.
+  void run(const float* input, float* output, int swap, Buffers<float> buffers) const {
+    const Index points = plan_.points;
+    if (writes_reals(plan_.kind)) {
+      untangle_line(input, buffers.spare, true);
+      buffers.spare[0] = input[0] + input[2 * points];
+      buffers.spare[1] = input[0] - input[2 * points];
+      input = buffers.spare;
+    }
+    for (Index i = 0; i < height_; ++i) {
+      Floats re;
+      Floats im;
+      hn::LoadInterleaved2(FloatTag(), input + 2 * kLanes * i, re, im);
+      store(re, buffers.data + (2 * i + swap) * kLanes);
+      store(im, buffers.data + (2 * i + 1 - swap) * kLanes);
+    }
+    smooth_transform(height_, roots_, 1, buffers);
+    if (!reads_reals(plan_.kind)) return join_lanes(buffers.data, swap, output);
+
+    join_lanes(buffers.data, 0, buffers.spare);
+    untangle_line(buffers.spare, output, false);
+    output[0] = buffers.spare[0] + buffers.spare[1];
+    output[2 * points] = buffers.spare[0] - buffers.spare[1];
+    output[1] = output[2 * points + 1] = 0;
+  }
+
+ private:
+  using Z = Complex<Lanes>;
+
+  // Writes the scaled spectrum as pairs of floats.
+  void join_lanes(const float* data, int swap, float* output) const {
+    const float scale = plan_.scale;
+    const Index height = height_;
+    const float* twiddles = twiddles_;
+    for (Index first = 0; first < height; first += kLanes) {
+      const float* rows[kLanes];
+#pragma GCC unroll 8
+      for (Index i = 0; i < kLanes; ++i) rows[i] = data + 2 * kLanes * (first + i);
+      Floats parts[2 * kRadix];
+#pragma GCC unroll 2
+      for (Index at = 0; at < 2 * kRadix; at += kTile) {
+#pragma GCC unroll 4
+        for (int i = 0; i < 4; ++i) load_blocks(FloatTag(), rows + i, at, parts[at + i], parts[at + i + 4]);
+        transpose_blocks(parts + at);
+        transpose_blocks(parts + at + 4);
+      }
+      Z x[kRadix];
+#pragma GCC unroll 8
+      for (Index lane = 0; lane < kRadix; ++lane) {
+        x[lane] = {parts[lane], parts[kRadix + lane]};
+        if (lane > 0) x[lane] = x[lane] * Z::load(twiddles, first + lane);
+      }
+      butterfly(x);
+#pragma GCC unroll 8
+      for (Index k = 0; k < kRadix; ++k) {
+        const Z z = x[k].scaled(scale);
+        hn::StoreInterleaved2(swap != 0 ? z.im : z.re, swap != 0 ? z.re : z.im, FloatTag(),
+                              output + 2 * (k * height + first));
+      }
+    }
+  }
+
+  // As untangle(), on pairs of floats. It writes neither end.
+  void untangle_line(const float* from, float* to, bool undo) const {
+    constexpr Index kPairs = kLanes / 2;
+    const FloatTag tag;
+    const hn::Repartition<double, FloatTag> pairs;
+    const auto reversed = [&](Floats z)
+                              HWY_ATTR { return hn::BitCast(tag, hn::Reverse(pairs, hn::BitCast(pairs, z))); };
+    const Floats conjugate = hn::OddEven(splat(-1), splat(1));
+    const Floats gain = splat(undo ? 1 : 0.5F);
+    const float* twists = plan_.twists;
+    for (Index low = 1, high = plan_.points - kPairs; low <= high + 1; low += kPairs, high -= kPairs) {
+      const Floats near = load(from + 2 * low);
+      const Floats far = reversed(load(from + 2 * high));
+      const Floats a = (undo ? far : near) * gain;
+      const Floats b = (undo ? near : far) * (gain * conjugate);
+      const Floats twist = load(twists + 2 * low);
+      const Floats even = a + b;
+      const Floats odd = hn::MulAddSub(a - b, hn::DupEven(twist), hn::Reverse2(tag, a - b) * hn::DupOdd(twist));
+      store(even + odd, to + 2 * low);
+      store(reversed((even - odd) * conjugate), to + 2 * high);
+    }
+  }
+
+  const Plan<float>& plan_;
+  Index height_;  // The points in each lane.
+  float* twiddles_;
+  float* roots_;  // Of that order, side by side so that they take little of the cache.
+};
+
+void run_spread(const Job& job, const Plan<float>& plan, float* work, Workers workers) {
+  const Index reals = 2 * plan.points;
+  const SpreadTransform transform(plan, work);
+  const int swap = input_format(job).swap;
+  workers.for_ranges(line_count(job), plan.cost() / kLanes, [&](Index begin, Index end, int worker) {
+    // The gap keeps loads from seeming to depend on stores to the same place in the other buffer.
+    constexpr Index kGap = 512;
+    float* own = work + 2 * reals + worker * (2 * reals + kGap);
+    for (Index line = begin; line < end; ++line) {
+      const LineStart start = line_start(job, line);
+      transform.run(static_cast<const float*>(job.input) + start.input, static_cast<float*>(job.output) + start.output,
+                    swap, {own, own + reals + kGap});
+    }
+  });
+}
