@@ -31,11 +31,9 @@ bool gives_constants(const Node& node) {
          std::all_of(node.outputs.begin(), node.outputs.end(), is_static_tensor);
 }
 
-void substitute(Node& node, Operand* old, Operand* by) {
+void substitute_output(Node& node, Operand* old, Operand* by) {
   for (Operand* argument : node.arguments) std::replace(argument->items.begin(), argument->items.end(), old, by);
-  for (auto* list : {&node.arguments, &node.inputs, &node.outputs, &node.updated})
-    std::replace(list->begin(), list->end(), old, by);
-  if (node.may_overwrite == old) node.may_overwrite = by;
+  for (auto* list : {&node.arguments, &node.outputs}) std::replace(list->begin(), list->end(), old, by);
 }
 
 }  // namespace
@@ -66,6 +64,7 @@ Operand* Graph::operand(const Argument& argument) {
   return std::visit(Overloaded{
                         [&](Operand* existing) { return existing != nullptr ? existing : literal({}); },
                         [&](std::nullopt_t) { return literal({}); },
+                        [&](const NoArgument&) { return literal({}); },
                         [&](ScalarType dtype) { return literal(Value(Scalar(static_cast<int>(dtype)))); },
                         [&](const std::string& text) {
                           const auto kept = std::make_shared<std::string>(text);
@@ -125,15 +124,18 @@ Operand* Graph::packed(const Operand& source, std::string_view recipe, ScalarTyp
   return made;
 }
 
-void Graph::add_use(Node& node, Operand* operand, Access access) {
+void Graph::add_use(Node& node, Operand*& argument, Access access) {
+  Operand* const operand = argument;
   if (is_list(*operand)) {
-    for (Operand* item : operand->items) add_use(node, item, access);
+    for (Operand*& item : operand->items) add_use(node, item, access);
   } else if (access == Access::kWrite) {
     disown(operand);
     operand->producer = &node;
     node.outputs.push_back(operand);
   } else if (operand->is_tensor() || operand->literal.is_scalar()) {
+    node.links_.push_back({&argument, operand->users.size()});
     operand->users.push_back(&node);
+    operand->uses.push_back(node.inputs.size());
     node.inputs.push_back(operand);
     if (access == Access::kUpdate) node.updated.push_back(operand);
   }
@@ -173,11 +175,9 @@ Node* Graph::insert_delegate(Node* next, const DelegateSpec& spec, std::shared_p
   node.owner = std::move(owner);
   node.arguments = inputs;
   node.arguments.insert(node.arguments.end(), outputs.begin(), outputs.end());
-  for (Operand* input : inputs) add_use(node, input, Access::kRead);
-  for (Operand* output : outputs) {
-    add_use(node, output, Access::kWrite);
-    output->is_constant = false;
-  }
+  for (size_t i = 0; i < node.arguments.size(); ++i)
+    add_use(node, node.arguments[i], i < inputs.size() ? Access::kRead : Access::kWrite);
+  for (Operand* output : outputs) output->is_constant = false;
   return &node;
 }
 
@@ -192,9 +192,17 @@ Node* Graph::replace(Node* old, std::string_view name, const std::vector<Argumen
 }
 
 void Graph::replace_uses(Operand* old, Operand* by) {
-  for (Node* user : std::exchange(old->users, {})) {
-    by->users.push_back(user);
-    substitute(*user, old, by);
+  const std::vector<Node*> users = std::exchange(old->users, {});
+  const std::vector<size_t> uses = std::exchange(old->uses, {});
+  for (size_t i = 0; i < users.size(); ++i) {
+    Node& user = *users[i];
+    Node::Link& link = user.links_[uses[i]];
+    user.inputs[uses[i]] = *link.argument = by;
+    link.position = by->users.size();
+    by->users.push_back(&user);
+    by->uses.push_back(uses[i]);
+    std::replace(user.updated.begin(), user.updated.end(), old, by);
+    if (user.may_overwrite == old) user.may_overwrite = by;
   }
   if (std::exchange(old->is_output, false)) {
     std::replace(outputs.begin(), outputs.end(), old, by);
@@ -206,7 +214,16 @@ void Graph::replace_uses(Operand* old, Operand* by) {
 void Graph::erase(Node* node) {
   node->erased = true;
   order_.erase(node->place_);
-  for (Operand* input : node->inputs) std::erase(input->users, node);
+  for (size_t i = 0; i < node->inputs.size(); ++i) {
+    // The operand's last use takes the place of this one.
+    Operand& input = *node->inputs[i];
+    const size_t position = node->links_[i].position;
+    input.users[position] = input.users.back();
+    input.uses[position] = input.uses.back();
+    input.users[position]->links_[input.uses[position]].position = position;
+    input.users.pop_back();
+    input.uses.pop_back();
+  }
   for (Operand* output : node->outputs) {
     if (output->producer == node) output->producer = nullptr;
   }
@@ -235,7 +252,7 @@ void Graph::disown(Operand* output) {
       output->is_tensor() ? tensor_like(*output) : copy_of({.kind = output->kind, .literal = output->literal});
   spare->producer = producer;
   spare->is_constant = output->is_constant;
-  substitute(*producer, output, spare);
+  substitute_output(*producer, output, spare);
 }
 
 void Graph::detach(Operand* constant) {

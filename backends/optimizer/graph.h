@@ -50,7 +50,8 @@ struct Operand {
   bool is_constant = false;
 
   Node* producer = nullptr;
-  std::vector<Node*> users;  // Once for each use, directly or through a list.
+  std::vector<Node*> users;  // Once for each use, directly or through a list, in no particular order.
+  std::vector<size_t> uses;  // For each of those, which of the user's inputs it is.
 
   bool is_none() const { return kind == Kind::kNone; }
   bool is_tensor() const { return kind == Kind::kTensor; }
@@ -74,6 +75,8 @@ struct Operand {
   Node* sole_user() const;
   // The operand whose memory it is in: itself, unless it is a view.
   Operand* root();
+  // Whether so many views lead to it that there must be no more, since root() walks them all.
+  bool is_deep_view() const;
 };
 
 struct Node {
@@ -108,12 +111,26 @@ struct Node {
 
  private:
   friend class Graph;
+  // With these, dropping or redirecting a use takes constant time, however many an operand or a node has.
+  struct Link {
+    Operand** argument;  // In `arguments`, or in a list there.
+    size_t position;     // In the operand's `users`.
+  };
+
   std::list<Node*>::iterator place_;
+  std::vector<Link> links_;  // For each of `inputs`.
+};
+
+// No argument is one. If all alternatives are types that it knows, libstdc++ 12 destroys a variant whose copy has run
+// out of memory as if it held a value.
+struct NoArgument {
+  explicit NoArgument() = default;
+  ~NoArgument() {}
 };
 
 // An existing operand, or a literal. A null Operand* is None, in a list too.
-using Argument =
-    std::variant<Operand*, std::nullopt_t, bool, int64_t, double, ScalarType, std::string, Ints, std::vector<Operand*>>;
+using Argument = std::variant<Operand*, std::nullopt_t, bool, int64_t, double, ScalarType, std::string, Ints,
+                              std::vector<Operand*>, NoArgument>;
 
 class Graph {
  public:
@@ -174,7 +191,7 @@ class Graph {
  private:
   Node* link(Node* next);
   void disown(Operand* output);
-  void add_use(Node& node, Operand* operand, Access access);
+  void add_use(Node& node, Operand*& argument, Access access);
   Operand* adopt(ScalarType dtype, Sizes sizes, std::shared_ptr<const void> bytes);
 
   Registry operators_;

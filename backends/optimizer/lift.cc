@@ -139,6 +139,8 @@ class Lifter {
     const OperatorName name = plan_.operator_name(instruction.subject);
     const Operator& op = *find_operator(instance_.operators(), name.name, name.overload);
     if (op.name == "executorch_prim::et_copy_index.tensor") return graph_.fail("it fills a loop's stack");
+    if (op.name == Graph::kView && read(instruction.arguments[0])->is_deep_view())
+      return graph_.fail("its views are nested too deeply");
     // This instruction is a view only of a row-major tensor. Of any other it makes a copy.
     const bool copies =
         op.name == Graph::kView && !(read(instruction.arguments[0])->is_row_major() &&

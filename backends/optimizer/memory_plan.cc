@@ -68,30 +68,55 @@ class Lifetimes {
   }
 };
 
-// Largest first, each in the lowest gap between the placed blocks that are alive with it.
+// The placed blocks that are alive during a stretch of steps, so that a search looks only at its neighbours in time.
+struct Stretch {
+  static constexpr size_t kSteps = 64;
+  // Searching among more would take quadratic time. Later blocks go on top instead.
+  static constexpr size_t kMostListed = 512;
+
+  bool is_crowded() const { return blocks.size() == kMostListed; }
+
+  std::vector<const Block*> blocks;
+  uint64_t top = 0;
+};
+
+// The lowest gap between the placed blocks that are alive with `block`, whose stretches these are.
+uint64_t find_gap(const Block& block, std::span<const Stretch> stretches) {
+  uint64_t offset = 0;
+  for (const Stretch& stretch : stretches) {
+    if (stretch.is_crowded()) offset = std::max(offset, stretch.top);
+  }
+  std::vector<const Block*> rivals;
+  size_t seen_before = 0;  // A block that starts before this step is in an earlier stretch too.
+  size_t start = block.first / Stretch::kSteps * Stretch::kSteps;
+  for (const Stretch& stretch : stretches) {
+    start += Stretch::kSteps;
+    if (stretch.top <= offset) continue;
+    for (const Block* other : stretch.blocks) {
+      if (other->first >= seen_before && other->first <= block.last && block.first <= other->last)
+        rivals.push_back(other);
+    }
+    seen_before = start;
+  }
+  std::sort(rivals.begin(), rivals.end(), [](const Block* a, const Block* b) { return a->offset < b->offset; });
+  for (const Block* rival : rivals) {
+    if (offset + block.size <= rival->offset) break;
+    offset = std::max(offset, rival->offset + rival->size);
+  }
+  return offset;
+}
+
+// Largest first.
 uint64_t place_temporaries(std::vector<Block*> blocks, size_t steps) {
   std::stable_sort(blocks.begin(), blocks.end(), [](const Block* a, const Block* b) { return a->size > b->size; });
-  // Placed blocks, by the stretches of steps that they are alive in: a search then looks only at its neighbours in
-  // time.
-  constexpr size_t kStretch = 64;
-  std::vector<std::vector<const Block*>> alive(steps / kStretch + 1);
-  std::vector<const Block*> rivals;
+  std::vector<Stretch> all(steps / Stretch::kSteps + 1);
   uint64_t total = 0;
   for (Block* block : blocks) {
-    const size_t first = block->first / kStretch;
-    const size_t last = block->last / kStretch;
-    rivals.clear();
-    for (size_t stretch = first; stretch <= last; ++stretch) {
-      for (const Block* other : alive[stretch]) {
-        const bool seen = stretch > first && other->first / kStretch < stretch;
-        if (!seen && other->first <= block->last && block->first <= other->last) rivals.push_back(other);
-      }
-      alive[stretch].push_back(block);
-    }
-    std::sort(rivals.begin(), rivals.end(), [](const Block* a, const Block* b) { return a->offset < b->offset; });
-    for (const Block* rival : rivals) {
-      if (block->offset + block->size <= rival->offset) break;
-      block->offset = std::max(block->offset, rival->offset + rival->size);
+    const std::span<Stretch> own(&all[block->first / Stretch::kSteps], &all[block->last / Stretch::kSteps] + 1);
+    block->offset = find_gap(*block, own);
+    for (Stretch& stretch : own) {
+      if (!stretch.is_crowded()) stretch.blocks.push_back(block);
+      stretch.top = std::max(stretch.top, block->offset + block->size);
     }
     total = std::max(total, block->offset + block->size);
   }

@@ -59,6 +59,16 @@ Operand* Operand::root() {
   return operand;
 }
 
+bool Operand::is_deep_view() const {
+  constexpr int kDeepest = 32;
+  const Operand* operand = this;
+  for (int depth = 0; depth < kDeepest; ++depth) {
+    if (operand->producer == nullptr || !operand->producer->view_offset) return false;
+    operand = operand->producer->argument(0);
+  }
+  return true;
+}
+
 bool Node::is_reshape() const {
   return is(Graph::kView) && argument(0)->is_dense(out()->dtype) && out()->is_row_major();
 }

@@ -91,6 +91,8 @@ std::optional<Ints> regrouping_of(const Node& node) {
   return order_in_memory(x, identity(x.rank())) == order_in_memory(*node.out(), *sources) ? sources : std::nullopt;
 }
 
-bool may_share_memory(const Node& node) { return !node.argument(0)->root()->is_state || !node.out()->is_output; }
+bool may_share_memory(const Node& node) {
+  return !node.argument(0)->is_deep_view() && (!node.argument(0)->root()->is_state || !node.out()->is_output);
+}
 
 }  // namespace wick::optimizer
