@@ -67,7 +67,7 @@ struct wick_instance {
   const std::shared_ptr<const wick::api::LoadedProgram> loaded;
   const wick_options options;
   wick::HostThreadPool pool;
-  wick::xnnpack::XnnpackBackend xnnpack{pool};
+  wick::xnnpack::XnnpackBackend xnnpack{pool, options.memory_limit};
   wick::xnnpack::RegionBackend regions{xnnpack};
   std::vector<wick::Backend*> file_backends{&xnnpack};
   std::vector<wick::Backend*> backends{&xnnpack, &regions};

@@ -8,7 +8,8 @@
 
 namespace wick::xnnpack {
 
-XnnpackBackend::XnnpackBackend(const HostThreadPool& pool) : pool_(pool), weights_(std::make_unique<PackedWeights>()) {}
+XnnpackBackend::XnnpackBackend(const HostThreadPool& pool, uint64_t memory_limit)
+    : pool_(pool), memory_limit_(memory_limit), weights_(std::make_unique<PackedWeights>()) {}
 
 XnnpackBackend::~XnnpackBackend() = default;
 
@@ -43,6 +44,7 @@ Status XnnpackBackend::find_workspace(const void* method, std::shared_ptr<Worksp
   xnn_workspace_t created = nullptr;
   WICK_TRY(check(xnn_create_workspace(&created), "make a workspace", error));
   workspace->handle.reset(created);
+  workspace->limit = memory_limit_;
   return Status::kOk;
 }
 
@@ -53,7 +55,8 @@ Status RegionBackend::count_inputs(const DelegateSpec& spec, Index& count, Diagn
 
 Status RegionBackend::load(const DelegateSpec& spec, const void* method, Delegate*& delegate, Diagnostic& error) {
   Graph& region = region_of(spec);
-  return backend_.load(std::exchange(region, {.inputs = region.inputs}), method, delegate, error);
+  return catch_out_of_memory(
+      error, [&] { return backend_.load(std::exchange(region, {.inputs = region.inputs}), method, delegate, error); });
 }
 
 }  // namespace wick::xnnpack

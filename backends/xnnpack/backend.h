@@ -16,8 +16,8 @@ struct Workspace;
 
 class XnnpackBackend final : public Backend {
  public:
-  // The pool must outlive the delegates.
-  explicit XnnpackBackend(const HostThreadPool& pool);
+  // The pool must outlive the delegates. A call whose shapes need more working memory than the limit is refused.
+  explicit XnnpackBackend(const HostThreadPool& pool, uint64_t memory_limit = UINT64_MAX);
   XnnpackBackend(const XnnpackBackend&) = delete;
   XnnpackBackend& operator=(const XnnpackBackend&) = delete;
   ~XnnpackBackend();
@@ -32,6 +32,7 @@ class XnnpackBackend final : public Backend {
   Status find_workspace(const void* method, std::shared_ptr<Workspace>& workspace, Diagnostic& error);
 
   const HostThreadPool& pool_;
+  uint64_t memory_limit_;
   std::unique_ptr<PackedWeights> weights_;
   std::map<const void*, std::weak_ptr<Workspace>> workspaces_;
 };

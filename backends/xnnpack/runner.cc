@@ -5,6 +5,7 @@
 #include "backends/xnnpack/lower.h"
 #include "backends/xnnpack/shapes.h"
 #include "kernels/small_float.h"
+#include "runtime/host/out_of_memory.h"
 
 namespace wick::xnnpack {
 namespace {
@@ -144,6 +145,9 @@ Status Runner::bind(Binding& binding, Tensor& tensor, void*& data, Diagnostic& e
 }
 
 Status Runner::plan(Diagnostic& error) {
+  const uint64_t bytes = working_bytes(graph_, shapes_);
+  WICK_REQUIRE(error, bytes <= workspace_->limit, kLimitExceeded,
+               "it needs about {} bytes of working memory, which is over the limit of {}", bytes, workspace_->limit);
   // XNNPACK reshapes around an empty tensor only if nothing has to be computed from it.
   for (const Node& node : graph_.nodes) {
     const Dims& input = shapes_[node.inputs[0]];
@@ -172,6 +176,10 @@ Status Runner::plan(Diagnostic& error) {
 }
 
 Status Runner::run(Context& ctx, const Arguments& arguments) {
+  return catch_out_of_memory(ctx.error, [&] { return run_or_throw(ctx, arguments); });
+}
+
+Status Runner::run_or_throw(Context& ctx, const Arguments& arguments) {
   WICK_TRY(prepare_arguments(arguments, ctx.error));
   const auto is_empty = [&](const Port& port) { return element_count(shapes_[port.operand]) == 0; };
   if (std::all_of(graph_.outputs.begin(), graph_.outputs.end(), is_empty)) return Status::kOk;

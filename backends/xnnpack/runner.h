@@ -18,6 +18,7 @@ struct Workspace {
   std::unique_ptr<xnn_workspace, Deleter<xnn_release_workspace>> handle;
   // XNNPACK updates every user when it moves the memory, but stops at the first error. So after one, all plan anew.
   uint64_t failures = 0;
+  uint64_t limit = UINT64_MAX;  // In bytes, for each graph.
 };
 
 class Runner final : public Delegate {
@@ -39,6 +40,7 @@ class Runner final : public Delegate {
   };
 
   Status take_shape(const Tensor& input, const Port& port, Diagnostic& error);
+  Status run_or_throw(Context& ctx, const Arguments& arguments);
   Status prepare_arguments(const Arguments& arguments, Diagnostic& error);
   Status bind(Binding& binding, Tensor& tensor, void*& data, Diagnostic& error);
   Status plan(Diagnostic& error);

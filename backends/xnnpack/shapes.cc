@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <functional>
 #include <numeric>
+#include <utility>
 
 #define WICK_FITS(condition, ...) WICK_REQUIRE(error, condition, kInvalidArgument, __VA_ARGS__)
 
@@ -139,7 +140,42 @@ Status infer_and_check(const Graph& graph, const Node& node, std::vector<Dims>& 
   return Status::kOk;
 }
 
+// A node that slides over an image keeps a pointer to each input pixel of each output pixel. Some share the columns
+// that neighbouring windows have in common.
+uint64_t pointer_bytes(const Node& node, const Dims& out) {
+  if (!is_convolution(node.op) && !is_pool(node.op) && node.op != Op::kResize) return 0;
+  const bool shares = (node.op == Op::kDepthwise || is_pool(node.op)) && node.width.dilation == 1;
+  const uint64_t columns = shares ? std::min(node.width.size, node.width.stride) : node.width.size;
+  const uint64_t each = node.op == Op::kResize ? 4 : columns * node.height.size;
+  return each * out[1] * (out[2] + (shares ? node.width.size / columns : 0)) * sizeof(void*);
+}
+
 }  // namespace
+
+uint64_t working_bytes(const Graph& graph, const std::vector<Dims>& shapes) {
+  std::vector<const Node*> last_user(graph.operands.size());
+  for (const Node& node : graph.nodes) {
+    for (const Id id : node.inputs) last_user[id] = &node;
+  }
+  std::vector<bool> is_output(graph.operands.size());
+  for (const Port& port : graph.outputs) is_output[port.operand] = true;
+
+  std::vector<uint64_t> held(graph.operands.size());
+  uint64_t alive = 0;
+  uint64_t peak = 0;
+  uint64_t pointers = 0;
+  for (const Node& node : graph.nodes) {
+    const Type type = graph.operands[node.output].type;
+    const uint64_t element = type == Type::kFloat32 ? 4 : is_float(type) ? 2 : 1;
+    if (!is_output[node.output]) alive += held[node.output] = element * element_count(shapes[node.output]);
+    peak = std::max(peak, alive);
+    pointers = std::min(pointers + pointer_bytes(node, shapes[node.output]), uint64_t{1} << 62);
+    for (const Id id : node.inputs) {
+      if (last_user[id] == &node) alive -= std::exchange(held[id], 0);
+    }
+  }
+  return peak + pointers;
+}
 
 Status infer_shapes(const Graph& graph, std::vector<Dims>& shapes, Diagnostic& error) {
   for (const Node& node : graph.nodes) {

@@ -172,6 +172,17 @@ TEST(Limits, MemoryIsCountedOverAllMethods) {
   EXPECT_THAT(loading(first), HasSubstr("over the limit of 17179869184"));
 }
 
+TEST(Limits, ADelegatesWorkingMemoryCountsToo) {
+  const conformance::Case& c = find_case("xnnpack/shapes/conv");
+  uint64_t limit = 1000;
+  while (!load(c, {.threads = 1, .reference = true, .memory_limit = limit}).method()) limit += 1000;
+  Module tight = load(c, {.threads = 1, .reference = true, .memory_limit = limit});
+  EXPECT_THAT([&] { run_all_on_ones(tight); },
+              testing::ThrowsMessage<std::exception>(HasSubstr("bytes of working memory, which is over the limit")));
+  Module ample = load(c, {.threads = 1, .reference = true, .memory_limit = 20 * limit});
+  EXPECT_FALSE(run_all_on_ones(ample).empty());
+}
+
 TEST(Limits, OneLongListCannotBeUsedOverAndOver) {
   MethodSketch method;
   const int x = method.input({1});
