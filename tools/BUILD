@@ -7,6 +7,13 @@ wick_binary(
     deps = ["//tools/runner"],
 )
 
+wick_binary(
+    name = "wick_inspect",
+    srcs = ["wick_inspect.cc"],
+    visibility = ["//visibility:public"],
+    deps = ["//tools/inspect"],
+)
+
 sh_test(
     name = "executor_runner_test",
     size = "small",

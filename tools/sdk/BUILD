@@ -12,6 +12,7 @@ genrule(
         "//api:libwick.so",
         "//api:static",
         "//tools:executor_runner",
+        "//tools:wick_inspect",
     ],
     outs = ["wick-sdk.tar.gz"],
     cmd = "STRIP=$(STRIP) $(execpath pack.sh) $@ $(SRCS)",
