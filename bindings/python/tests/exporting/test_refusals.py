@@ -57,6 +57,11 @@ def test_a_branch_on_a_dynamic_size(refused, condition, message):
     refused(Net(forward), message, "if condition(x.shape[0]):", dynamic_shapes=UP_TO_64)
 
 
+def test_a_recurrent_layer_with_a_dynamic_batch_and_length(refused):
+    model, shapes = Net(lambda m, x: m.layer(x), layer=nn.GRU(4, 4)), {0: Dim("n", max=9), 1: Dim("batch", max=4)}
+    refused(model, "only one of them", "m.layer(x)", inputs=(torch.randn(5, 3, 4),), dynamic_shapes=dynamic(shapes))
+
+
 def test_state_outside_buffers(refused):
     def forward(m, x):
         m.calls += 1

@@ -9,6 +9,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from .blame import current_place, refusal
+
 # From the input's and the hidden state's contributions to the gates, and the state, to the next state.
 Cell = Callable[[Tensor, Tensor, Sequence[Tensor]], list[Tensor]]
 
@@ -57,6 +59,9 @@ def looped(
     directions = 2 if bidirectional else 1
     each = len(weights) // (layers * directions)
     x = x.transpose(0, 1) if batch_first else x
+    if isinstance(x.shape[1], torch.SymInt):  # The exporter never resizes what a loop carries.
+        problem = "a recurrent layer cannot have both its batch and its length dynamic"
+        raise refusal(problem, current_place(), "Declare only one of them dynamic.")
     last_states = []
     for layer in range(layers):
         outputs = []

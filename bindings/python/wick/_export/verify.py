@@ -25,7 +25,14 @@ from .sizes import Example
 
 # A quantized file may be this many times as far from the float model as PyTorch's simulation of it, plus the slack.
 _QUANTIZED_FACTOR, _QUANTIZED_SLACK = 2.0, 0.02
-_FIRST = "on the example inputs"
+
+_FIRST, _SECOND = "on the example inputs", "on the second call"
+_ADVICE = {
+    _FIRST: "If this is rounding that the model amplifies, pass a larger tolerance=. With narrow_int64, check for "
+    "values beyond int32.",
+    _SECOND: "Keep state in buffers (register_buffer): changes to other attributes are not exported.",
+}
+_ADVICE_ON_SIZES = "Leave this size out (Dim takes min=, max= and multiples), or make the choice with torch.cond."
 
 
 @dataclass(frozen=True)
@@ -78,7 +85,7 @@ class Verifier:
         """Each runs from the first state. The examples run twice, which shows whether state carries over."""
         yield [
             _Call(name, subject.example.inputs, occasion)
-            for occasion in (_FIRST, "on the second call")
+            for occasion in (_FIRST, _SECOND)
             for name, subject in self._subjects.items()
         ]
         for name, subject in self._subjects.items():
@@ -118,15 +125,14 @@ class Verifier:
 
     def _in_wick(self, program: Program, call: _Call) -> tuple[Any, ...]:
         try:
-            outputs = program._run(call.method, tree_leaves(call.inputs), as_tensors=True)
+            return program._run(call.method, tree_leaves(call.inputs), as_tensors=True)
         except Error as error:
+            message = str(error).replace("_copy.", ".")  # Lowering has turned views into copies.
             nodes = calls_in(self._subjects[call.method].graph)
-            named = (node for node in nodes if f"{node.target._schema.name}." in f"{error}".replace("_copy.", "."))
+            named = next((node for node in nodes if f"{node.target._schema.name}." in message), None)
+            problem = f"Wick refuses {call.method} {call.occasion}: {error}"
             advice = "Express this with the operators in docs/operators.md. If it is your own, pass verify=False."
-            raise self._failure(
-                call, f"Wick refuses {call.method} {call.occasion}: {error}", next(named, None), advice
-            ) from None
-        return outputs
+            raise _failure(call, problem, named, advice) from None
 
     def _compare(
         self, call: _Call, got: tuple[Any, ...], want: dict[str, Any], simulated: dict[str, Any]
@@ -136,13 +142,8 @@ class Verifier:
         nodes = [node for node, spec in results if spec.kind != OutputKind.BUFFER_MUTATION]
         for name, value, node in zip(want, got, nodes, strict=True):
             if difference := self._difference(value, want[name], simulated[name]):
-                advice = (
-                    "If this is rounding that the model amplifies, pass a larger tolerance=. State must be in buffers, "
-                    "since changes to other attributes are not exported."
-                )
-                raise self._failure(
-                    call, f"{name} of {call.method} is wrong {call.occasion}: {difference}", node, advice
-                )
+                problem = f"{name} of {call.method} is wrong {call.occasion}: {difference}"
+                raise _failure(call, problem, node, _ADVICE.get(call.occasion, _ADVICE_ON_SIZES))
         return tuple(map(relative_error, got, want.values()))
 
     def _difference(self, got: Any, want: Any, simulated: Any) -> str | None:
@@ -156,11 +157,9 @@ class Verifier:
             return f"its relative error is {error:.3g}, where quantization accounts for {expected:.3g}"
         return None
 
-    def _failure(self, call: _Call, problem: str, node: Any, advice: str) -> Error:
-        if call.broken is None:
-            return refusal(problem, place_of(node) if isinstance(node, Node) else "", advice)
-        return refusal(
-            f"{problem}\nThe graph was traced assuming {call.broken.condition}, which is false at this size",
-            call.broken.place,
-            "Declare only sizes for which it holds (Dim takes min=, max= and multiples), or choose with torch.cond.",
-        )
+
+def _failure(call: _Call, problem: str, node: Any, advice: str) -> Error:
+    if call.broken is None:
+        return refusal(problem, place_of(node) if isinstance(node, Node) else "", advice)
+    assumption = f"The graph was traced assuming {call.broken.condition}, which is false at this size"
+    return refusal(f"{problem}\n{assumption}", call.broken.place, _ADVICE_ON_SIZES)
