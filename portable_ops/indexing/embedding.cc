@@ -16,12 +16,12 @@ Status check_table(Context& ctx, const Tensor& weight) {
   return Status::kOk;
 }
 
-double norm_of(std::span<const double> row, double order) {
+double norm_of(std::span<const Complex128> row, double order) {
   double total = std::isinf(order) && order < 0 ? INFINITY : 0;
-  for (const double value : row) {
+  for (const Complex128 value : row) {
     if (std::isinf(order)) {
       total = order > 0 ? std::max(total, std::abs(value)) : std::min(total, std::abs(value));
-    } else if (order != 0 || value != 0) {
+    } else if (order != 0 || value != 0.0) {
       total += std::pow(std::abs(value), order);
     }
   }
@@ -41,20 +41,20 @@ Status embedding(Context& ctx, const Tensor& weight, const Tensor& indices, int6
 WICK_OP(embedding, "aten::embedding.out");
 
 void prepare_embedding_renorm(Needs& needs, const Tensor& weight) {
-  if (weight.rank() == 2) needs.scratch<double>(weight.size(1));
+  if (weight.rank() == 2) needs.scratch<Complex128>(weight.size(1));
 }
 
 // Shrinks the listed rows to a norm of at most `max_norm`, ahead of an embedding that has one.
 Status embedding_renorm(Context& ctx, const Tensor& weight, const Tensor& indices, double max_norm, double norm_type,
                         Tensor& out) {
   WICK_TRY(check_table(ctx, weight));
-  WICK_TRY(check_dtype(ctx, "the weight", weight, kFloats));
+  WICK_TRY(check_dtype(ctx, "the weight", weight, kFloats | kComplexes));
   WICK_TRY(check_dtype(ctx, "out", out, weight.dtype()));
   WICK_TRY(out.resize(weight.sizes(), ctx.error));
   WICK_TRY(check_indices(ctx, indices, 0, weight.size(0), Negative::kFromEnd));
   WICK_TRY(check_apart(ctx, out, indices));
   const Index width = weight.size(1);
-  double* row = nullptr;
+  Complex128* row = nullptr;
   WICK_TRY(ctx.scratch(row, width));
   WICK_TRY(start_from(ctx, out, weight));
   for (Index i = 0, count = indices.numel(); i < count; ++i) {

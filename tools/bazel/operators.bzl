@@ -8,7 +8,16 @@ _HIDING_TAG = "wick_hides_operators"
 _OperatorSourcesInfo = provider("The sources that may hold WICK_OP lines.", fields = ["files"])
 
 def wick_operator_library(name, deps = [], tags = [], builds_on = [], interface = Label("//runtime:operator"), **kwargs):
-    """A C++ library whose WICK_OP lines a wick_registry can find, with those of `deps` but not those of `builds_on`."""
+    """A C++ library whose WICK_OP lines a wick_registry can find.
+
+    Args:
+      name: of the library.
+      deps: libraries whose operators are found too.
+      tags: as for cc_library.
+      builds_on: libraries that it calls, but whose operators are not found through it.
+      interface: the library with the headers that its operators are written against.
+      **kwargs: as for cc_library.
+    """
     if builds_on:
         native.cc_library(name = name + "_basis", deps = builds_on, tags = [_HIDING_TAG])
         deps = deps + [name + "_basis"]
