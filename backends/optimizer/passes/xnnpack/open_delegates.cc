@@ -61,6 +61,7 @@ class Opener {
     std::vector<Operand*> inputs;
     inputs.reserve(node.inputs.size());
     for (const Id id : node.inputs) inputs.push_back(unpacking_.read(id));
+    if (xnnpack::is_binary(node.op)) restore_number(inputs);
     Operand* out = unpacking_.result(node.output);
     if (!node.is_clamped()) return open(node, inputs, out);
     Operand* unclamped = node.op == Op::kClamp ? inputs[0] : graph_.tensor_like(*out);
@@ -118,6 +119,14 @@ class Opener {
   }
 
   void insert(std::string_view name, const std::vector<Argument>& arguments) { unpacking_.insert(name, arguments); }
+
+  // A payload writes a number as [1], and patterns look for rank 0. The other operand keeps the result's rank.
+  void restore_number(std::vector<Operand*>& pair) {
+    const auto is_number = [](const Operand* operand) { return operand->is_constant && operand->sizes == Sizes{1}; };
+    Operand*& candidate = pair[is_number(pair[1]) ? 1 : 0];
+    if (is_number(candidate))
+      candidate = unpacking_.insert(Graph::kView, {candidate, Ints{}, graph_.tensor(candidate->dtype, {})});
+  }
 
   Operand* tensor_list(const std::vector<Operand*>& tensors) {
     return graph_.copy_of({.kind = Kind::kTensorList, .items = tensors});
