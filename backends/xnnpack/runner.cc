@@ -1,6 +1,7 @@
 #include "backends/xnnpack/runner.h"
 
 #include <algorithm>
+#include <functional>
 
 #include "backends/xnnpack/lower.h"
 #include "backends/xnnpack/shapes.h"
@@ -52,6 +53,19 @@ Status resize_output(Tensor& output, const Dims& shape, uint32_t position, Diagn
   return output.resize({sizes, shape.size()}, error);
 }
 
+// From the first to the last of the constants that lie in the file.
+Blob borrowed_range(const Graph& graph) {
+  const std::byte* first = nullptr;
+  const std::byte* end = nullptr;
+  for (const Operand& operand : graph.operands) {
+    const Blob& data = operand.data;
+    if (data.size() == 0 || data.owner() != nullptr) continue;
+    first = first == nullptr ? data.data() : std::min(first, data.data(), std::less());
+    end = std::max(end, data.data() + data.size(), std::less());
+  }
+  return Blob({first, reinterpret_cast<uintptr_t>(end) - reinterpret_cast<uintptr_t>(first)});
+}
+
 }  // namespace
 
 Status Runner::load(Graph graph, pthreadpool_t threads, Diagnostic& error) {
@@ -76,12 +90,13 @@ Status Runner::load(Graph graph, pthreadpool_t threads, Diagnostic& error) {
   Subgraph subgraph;
   WICK_TRY(define_subgraph(graph_, subgraph, error));
 
-  std::vector<Blob> small_constants;
+  // The system maps the neighbours of each page that is read, which brings back parts of the filters before it.
+  std::vector<Blob> needed_until_loaded = {borrowed_range(graph_)};
   for (const Node& node : graph_.nodes) {
     if (!is_packed(graph_, node, 1)) continue;
     cache_.expect(graph_.input(node, 1).data);
-    small_constants.push_back(graph_.input(node, 1).scales);
-    if (node.inputs.size() == 3) small_constants.push_back(graph_.input(node, 2).data);
+    needed_until_loaded.push_back(graph_.input(node, 1).scales);
+    if (node.inputs.size() == 3) needed_until_loaded.push_back(graph_.input(node, 2).data);
   }
   for (size_t id = 0; id < is_kept.size(); ++id) {
     if (!is_kept[id]) graph_.operands[id].data = graph_.operands[id].scales = {};
@@ -91,7 +106,7 @@ Status Runner::load(Graph graph, pthreadpool_t threads, Diagnostic& error) {
                                        kNoOperatorFusion, &created),
                  "load the graph", error));
   runtime_.reset(created);
-  for (Blob& blob : small_constants) blob.discard();
+  for (Blob& blob : needed_until_loaded) blob.discard();
   return Status::kOk;
 }
 
