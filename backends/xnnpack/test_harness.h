@@ -30,6 +30,7 @@ class Harness final : private ValueTable {
   // By default, runs what was loaded last.
   std::string run(const std::vector<test::Array>& arrays, int delegate = -1) {
     std::vector<Value> values;
+    values.reserve(arrays.size());
     for (const test::Array& array : arrays) values.emplace_back(array.tensor());
     return run_values(std::move(values), delegate);
   }

@@ -13,7 +13,7 @@ namespace {
 using tools::Array;
 
 Result<std::vector<Output>> run(Module& module, const Case& c, const Call& call) {
-  const Result<std::vector<Output>> parameters = module.describe_inputs(call.method);
+  Result<std::vector<Output>> parameters = module.describe_inputs(call.method);
   if (!parameters) return parameters;
   std::vector<Array> arrays;
   std::vector<Input> inputs;
