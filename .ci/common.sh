@@ -79,6 +79,19 @@ check_corpus() {
   check_cases "${files[@]}" "$@"
 }
 
+# in_every_way COMMAND...: a step for each SIMD level that this machine has, and for --reference, at 1 and 2 threads.
+in_every_way() {
+  local level threads levels=(baseline)
+  if grep -qw avx2 /proc/cpuinfo; then levels+=(avx2); fi
+  if grep -qw avx512bw /proc/cpuinfo; then levels+=(avx512); fi
+  for threads in 1 2; do
+    for level in "${levels[@]}"; do
+      WICK_SIMD=$level step "$level, threads: $threads" "$@" --flag=--cpu_threads=$threads
+    done
+    step "--reference, threads: $threads" "$@" --flag=--cpu_threads=$threads --flag=--reference
+  done
+}
+
 passed=0 failed=0 summary=
 
 # step TITLE COMMAND...: a command whose last line is "N passed, N failed" counts as that many, any other as one.
