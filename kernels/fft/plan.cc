@@ -88,7 +88,7 @@ Extent Geometry::extent() const {
 
 Index Geometry::cost() const {
   const auto size = static_cast<uint32_t>(std::min<int64_t>(smooth, 1 << 20));
-  return static_cast<Index>(size * (std::bit_width(size) + 4) * (convolves() ? 4 : 2));
+  return static_cast<Index>(size) * (static_cast<Index>(std::bit_width(size)) + 4) * (convolves() ? 4 : 2);
 }
 
 Extent extent_of(Kind kind, int32_t length, bool or_shorter) {

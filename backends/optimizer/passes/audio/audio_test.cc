@@ -32,8 +32,8 @@ struct Builder {
   Operand* unary(std::string_view name, Operand* x) const { return op(name, {x}, x->dtype, x->sizes); }
   Operand* scalar(int64_t value) const { return constant(graph, Array::of<int64_t>({}, {value})); }
   Operand* weights() const {
-    std::vector<float> values;
-    for (Index i = 0; i < framing.length; ++i) values.push_back(0.5F + 0.1F * static_cast<float>(i * i % 7));
+    std::vector<float> values(framing.length);
+    for (Index i = 0; i < framing.length; ++i) values[i] = 0.5F + 0.1F * static_cast<float>(i * i % 7);
     return constant(graph, Array::of<float>({framing.length}, values));
   }
   Operand* windowed(Operand* x) const {

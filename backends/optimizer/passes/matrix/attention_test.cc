@@ -147,8 +147,8 @@ TEST(Attention, TakesAScaledAndFilledSoftmax) {
 
 TEST(Attention, TellsACausalMaskFromOneThatAlmostIs) {
   for (const bool has_hole : {false, true}) {
-    std::vector<float> mask;
-    for (int i = 0; i < 11 * 13; ++i) mask.push_back(i % 13 <= i / 13 + 2 ? 0 : kHidden);
+    std::vector<float> mask(11 * 13);
+    for (int i = 0; i < 11 * 13; ++i) mask[i] = i % 13 <= i / 13 + 2 ? 0 : kHidden;
     if (has_hole) mask[9 * 13 + 4] = kHidden;
     expect_only_attention({.weigh = adding([&](Builder& b) {
                              return constant(b.graph, Array::of<float>({11, 13}, mask));
