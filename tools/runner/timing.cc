@@ -7,6 +7,8 @@
 #include <cinttypes>
 #include <cmath>
 #include <cstdio>
+#include <fstream>
+#include <string>
 
 namespace wick::tools {
 namespace {
@@ -14,6 +16,11 @@ namespace {
 constexpr const char* kClearLine = "\r\033[K";
 
 double peak_resident_mebibytes() {
+  // Linux's getrusage also counts the process that this one was forked from.
+  std::ifstream status("/proc/self/status");
+  for (std::string word; status >> word;) {
+    if (double kibibytes = 0; word == "VmHWM:" && status >> kibibytes) return kibibytes / 1024;
+  }
   rusage usage{};
   getrusage(RUSAGE_SELF, &usage);
 #ifdef __APPLE__
