@@ -14,7 +14,10 @@ def wick_dependencies():
         debian_file = "xnnpack_0.0~git20241108.4ea82e5.orig.tar.xz",
         debian_sha256 = "90bde2caef0f880f627bab0dc805a86c4b8070cd98e3243db3046ab3f3be1a99",
         github = "google/XNNPACK",
-        patches = [Label("//third_party:xnnpack.patch")],
+        patches = [
+            Label("//third_party:xnnpack_memory.patch"),
+            Label("//third_party:xnnpack_speed.patch"),
+        ],
     )
     maybe(
         pinned_source,

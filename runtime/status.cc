@@ -53,8 +53,8 @@ void write(Diagnostic& diagnostic, double value) {
 
   int exponent = 0;
   if (value >= 1e7 || (value != 0 && value < 1e-3)) {
-    for (; value >= 10; ++exponent) value /= 10;
     for (; value < 1; --exponent) value *= 10;
+    for (; value >= 9.9999995; ++exponent) value /= 10;  // Which would round to 10.
   }
   uint32_t unit = 1;
   for (; value != 0 && value < 1e6; unit *= 10) value *= 10;

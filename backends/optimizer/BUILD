@@ -23,6 +23,7 @@ wick_library(
         "//portable_ops/support",
         "//runtime/host:dataflow",
         "//runtime/host:mapped_file",
+        "//runtime/host:weight_memory",
     ],
 )
 
@@ -32,11 +33,14 @@ wick_library(
         "graph_plan.cc",
         "lift.cc",
         "memory_plan.cc",
+        "places.h",
+        "stretches.cc",
     ],
     hdrs = [
         "graph_plan.h",
         "lift.h",
         "memory_plan.h",
+        "stretches.h",
     ],
     deps = [":graph"],
 )
@@ -48,6 +52,7 @@ wick_registry(
     libraries = ["//portable_ops:common"],
     operators = [
         "aten::_softmax.out",
+        "aten::_to_copy.out",
         "aten::abs.out",
         "aten::add.Scalar_out",
         "aten::add.out",

@@ -13,9 +13,7 @@
 namespace wick::optimizer {
 
 Operand* input(Graph& graph, ScalarType dtype, const Sizes& sizes, bool dynamic) {
-  Operand* tensor = graph.inputs.emplace_back(graph.tensor(dtype, sizes, dynamic));
-  tensor->is_input = true;
-  return tensor;
+  return graph.inputs.emplace_back(graph.tensor(dtype, sizes, dynamic));
 }
 
 Operand* state(Graph& graph, ScalarType dtype, const Sizes& sizes) {

@@ -37,6 +37,24 @@ TEST(Simplify, KeepsAPermutationThatOnlyLooksLikeNoneAtEqualSizes) {
   EXPECT_TRUE(test.agrees());
 }
 
+// x[:, rows, columns], for rows of the given sizes.
+size_t steps_to_index(const Sizes& row_sizes, const Sizes& result) {
+  Differential test([&](Graph& graph) {
+    Operand* rows = constant(graph, Array::of<int64_t>(row_sizes, {0, -1, 1, 1}));
+    Operand* columns = constant(graph, Array::of<int64_t>({4}, {2, 2, -3, 1}));
+    const std::vector<Operand*> indices = {nullptr, rows, columns};
+    output(graph, add(graph, "aten::index.Tensor_out",
+                      {input(graph, kFloat, {2, 3, 3}), indices, graph.tensor(kFloat, result)}));
+  });
+  EXPECT_TRUE(test.agrees());
+  return test.operators().size();
+}
+
+TEST(SplitIndices, ReadsAGridInTwoStepsButLeavesAListOfPoints) {
+  EXPECT_EQ(steps_to_index({4, 1}, {2, 4, 4}), 2U);
+  EXPECT_EQ(steps_to_index({4}, {2, 4}), 1U);
+}
+
 TEST(FoldConstants, ComputesAtLoadWhatNoInputReaches) {
   Differential test([](Graph& graph) {
     Operand* ramp = add(graph, "aten::arange.out", {int64_t{6}, graph.tensor(kFloat, {6})});

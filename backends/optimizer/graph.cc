@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "runtime/host/mapped_file.h"
+#include "runtime/host/weight_memory.h"
 
 namespace wick::optimizer {
 namespace {
@@ -118,10 +119,11 @@ Operand* Graph::packed(const Operand& source, std::string_view recipe, ScalarTyp
   }
   std::weak_ptr<const void>& entry = constants_[{source.data, key}];
   if (std::shared_ptr<const void> known = entry.lock()) return adopt(dtype, std::move(sizes), std::move(known));
-  Operand* made = constant(dtype, std::move(sizes), fill);
-  entry = made->owner;
+  const std::shared_ptr<std::byte> bytes = allocate_weights(View(dtype, nullptr, sizes).nbytes());
+  if (bytes != nullptr) fill(bytes.get());
+  entry = bytes;
   release_mapped_pages({source.data, static_cast<size_t>(source.nbytes())});
-  return made;
+  return adopt(dtype, std::move(sizes), bytes);
 }
 
 void Graph::add_use(Node& node, Operand*& argument, Access access) {

@@ -1,4 +1,4 @@
-// A method without jumps, as a graph that passes rewrite. Every operand has at most one producer.
+// A method, or a stretch between its jumps, as a graph that passes rewrite. Every operand has at most one producer.
 //
 // A pass walks nodes(), matches with Node::is() and the producers and users of operands, and calls replace() on the
 // last node of what it matched; the nodes that nothing needs any more then go by themselves.
@@ -41,7 +41,7 @@ struct Operand {
   const std::byte* data = nullptr;    // A constant's elements once they are known, or state's first value.
   std::shared_ptr<const void> owner;  // Of `data` or `literal`; null if that is in the file.
 
-  bool is_input = false;
+  std::optional<int32_t> borrowed;  // Of a stretch's input: the file's value that it is. It is never written.
   bool is_output = false;
   bool is_state = false;
   std::optional<uint64_t> shared_offset;  // Of state that is in the instance's shared arena.

@@ -1,7 +1,9 @@
 #include "backends/optimizer/lift.h"
 
 #include <map>
-#include <utility>
+#include <unordered_map>
+
+#include "backends/optimizer/places.h"
 
 namespace wick::optimizer {
 namespace {
@@ -9,21 +11,33 @@ namespace {
 class Lifter {
  public:
   Lifter(const Plan& plan, const Dataflow& dataflow, const Instance& instance, Graph& graph)
-      : plan_(plan), dataflow_(dataflow), instance_(instance), graph_(graph), current_(dataflow.values.size()) {}
+      : plan_(plan), dataflow_(dataflow), instance_(instance), graph_(graph) {}
 
-  void lift() {
+  void lift_method() {
     for (const int32_t index : dataflow_.state) graph_.state.push_back(define_state(index));
     for (const int32_t index : plan_.outline().inputs) {
       if (spec(index).value.is_tensor() &&
           (current_[index] != nullptr || spec(index).tensor.storage == Storage::kConstant)) {
         graph_.fail("an input is also something else");
       }
-      Operand* input = spec(index).value.is_tensor() ? write(index) : read(index);
-      input->is_input = true;
-      graph_.inputs.push_back(input);
+      graph_.inputs.push_back(spec(index).value.is_tensor() ? write(index) : read(index));
     }
-    for (Index i = 0; i < plan_.outline().instructions && graph_.failure().empty(); ++i) lift(plan_.instruction(i));
-    for (const int32_t index : plan_.outline().outputs) {
+    lift(0, plan_.outline().instructions, plan_.outline().outputs);
+  }
+
+  void lift_stretch(const Stretch& stretch, const std::vector<bool>& varies) {
+    varies_ = &varies;
+    lift(stretch.begin, stretch.end, stretch.results);
+  }
+
+ private:
+  void lift(Index begin, Index end, std::span<const int32_t> outputs) {
+    for (Index i = begin; i < end && graph_.failure().empty(); ++i) {
+      const Instruction instruction = plan_.instruction(i);
+      if (instruction.type == Instruction::kOperator) lift_operator(instruction);
+      if (instruction.type == Instruction::kDelegate) lift_delegate(instruction);
+    }
+    for (const int32_t index : outputs) {
       Operand* output = read(index);
       if (!output->items.empty()) graph_.fail("an output is a list");
       output->is_output = true;
@@ -31,12 +45,7 @@ class Lifter {
     }
   }
 
- private:
-  using Place = std::pair<uint32_t, uint64_t>;
-
   const ValueSpec& spec(int32_t index) const { return dataflow_.values[index]; }
-  static bool has_place(const TensorSpec& tensor) { return tensor.storage == Storage::kPlanned && tensor.nbytes != 0; }
-  static Place place_of(const TensorSpec& tensor) { return {tensor.arena, tensor.offset}; }
 
   Operand* fresh(int32_t index) {
     const Value& value = spec(index).value;
@@ -49,19 +58,12 @@ class Lifter {
 
   Operand* define_state(int32_t index) {
     const TensorSpec& tensor = spec(index).tensor;
-    if (has_place(tensor) && touches_state(tensor)) graph_.fail("state tensors overlap");
+    if (!state_.add(tensor)) graph_.fail("state tensors overlap");
     Operand* state = fresh(index);
     state->is_state = true;
     state->data = tensor.data;
-    if (has_place(tensor)) state_[place_of(tensor)] = latest_[place_of(tensor)] = state;
+    if (has_place(tensor)) latest_[place_of(tensor)] = state;
     return state;
-  }
-
-  bool touches_state(const TensorSpec& tensor) const {
-    const auto after = state_.lower_bound({tensor.arena, tensor.offset + tensor.nbytes});
-    if (after == state_.begin()) return false;
-    const auto& [place, state] = *std::prev(after);
-    return place.first == tensor.arena && place.second + state->nbytes() > tensor.offset;
   }
 
   template <class Lift>
@@ -87,6 +89,11 @@ class Lifter {
     if (is_list(spec(index).value.kind())) return list(index, [this](int32_t item) { return read(item); });
     if (current_[index] != nullptr) return current_[index];
     const TensorSpec& tensor = spec(index).tensor;
+    if (varies_ != nullptr && ((*varies_)[index] || (has_place(tensor) && !latest_.contains(place_of(tensor))))) {
+      Operand* input = graph_.inputs.emplace_back(fresh(index));
+      input->borrowed = index;
+      return input;
+    }
     if (has_place(tensor)) return read_planned(index);
 
     alignas(kAlignment) static constexpr std::byte kNoElements[kSpareBytes] = {};
@@ -122,17 +129,11 @@ class Lifter {
     const TensorSpec& tensor = spec(index).tensor;
     if (spec(index).value.is_tensor() && current_[index] != nullptr && tensor.nbytes != 0)
       graph_.fail("a tensor is written twice");
-    if (has_place(tensor) && (instance_.shares(tensor.arena) || touches_state(tensor)))
+    if (has_place(tensor) && (instance_.shares(tensor.arena) || state_.touch(tensor)))
       graph_.fail("an output lies on state");
     Operand* written = fresh(index);
     if (has_place(tensor)) latest_[place_of(tensor)] = written;
     return written;
-  }
-
-  void lift(const Instruction& instruction) {
-    if (instruction.type == Instruction::kOperator) return lift_operator(instruction);
-    if (instruction.type == Instruction::kDelegate) return lift_delegate(instruction);
-    if (instruction.type != Instruction::kFree) graph_.fail("it has jumps or moves");
   }
 
   void lift_operator(const Instruction& instruction) {
@@ -178,15 +179,21 @@ class Lifter {
   const Dataflow& dataflow_;
   const Instance& instance_;
   Graph& graph_;
-  std::vector<Operand*> current_;  // By the plan's index.
+  const std::vector<bool>* varies_ = nullptr;      // Only in a stretch.
+  std::unordered_map<int32_t, Operand*> current_;  // By the plan's index.
   std::map<Place, Operand*> latest_;
-  std::map<Place, Operand*> state_;
+  DisjointTensors state_;
 };
 
 }  // namespace
 
 void lift(const Plan& plan, const Dataflow& dataflow, const Instance& instance, Graph& graph) {
-  Lifter(plan, dataflow, instance, graph).lift();
+  Lifter(plan, dataflow, instance, graph).lift_method();
+}
+
+void lift(const Plan& plan, const Dataflow& dataflow, const Instance& instance, const Stretches& stretches,
+          const Stretch& stretch, Graph& graph) {
+  Lifter(plan, dataflow, instance, graph).lift_stretch(stretch, stretches.varies);
 }
 
 }  // namespace wick::optimizer

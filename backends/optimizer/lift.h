@@ -2,12 +2,17 @@
 #pragma once
 
 #include "backends/optimizer/graph.h"
+#include "backends/optimizer/stretches.h"
 #include "runtime/host/dataflow.h"
 #include "runtime/instance.h"
 
 namespace wick::optimizer {
 
-// Fails the graph if the plan has jumps or moves, or shares memory between tensors in a way that is no plain view.
+// Both fail the graph if the plan shares memory between tensors in a way that is no plain view.
+
+// For a plan without control flow.
 void lift(const Plan& plan, const Dataflow& dataflow, const Instance& instance, Graph& graph);
+void lift(const Plan& plan, const Dataflow& dataflow, const Instance& instance, const Stretches& stretches,
+          const Stretch& stretch, Graph& graph);
 
 }  // namespace wick::optimizer

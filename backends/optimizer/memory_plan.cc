@@ -68,8 +68,8 @@ class Lifetimes {
   }
 };
 
-// The placed blocks that are alive during a stretch of steps, so that a search looks only at its neighbours in time.
-struct Stretch {
+// The placed blocks that are alive during a period of steps, so that a search looks only at its neighbours in time.
+struct Period {
   static constexpr size_t kSteps = 64;
   // Searching among more would take quadratic time. Later blocks go on top instead.
   static constexpr size_t kMostListed = 512;
@@ -80,19 +80,19 @@ struct Stretch {
   uint64_t top = 0;
 };
 
-// The lowest gap between the placed blocks that are alive with `block`, whose stretches these are.
-uint64_t find_gap(const Block& block, std::span<const Stretch> stretches) {
+// The lowest gap between the placed blocks that are alive with `block`, whose periods these are.
+uint64_t find_gap(const Block& block, std::span<const Period> periods) {
   uint64_t offset = 0;
-  for (const Stretch& stretch : stretches) {
-    if (stretch.is_crowded()) offset = std::max(offset, stretch.top);
+  for (const Period& period : periods) {
+    if (period.is_crowded()) offset = std::max(offset, period.top);
   }
   std::vector<const Block*> rivals;
-  size_t seen_before = 0;  // A block that starts before this step is in an earlier stretch too.
-  size_t start = block.first / Stretch::kSteps * Stretch::kSteps;
-  for (const Stretch& stretch : stretches) {
-    start += Stretch::kSteps;
-    if (stretch.top <= offset) continue;
-    for (const Block* other : stretch.blocks) {
+  size_t seen_before = 0;  // A block that starts before this step is in an earlier period too.
+  size_t start = block.first / Period::kSteps * Period::kSteps;
+  for (const Period& period : periods) {
+    start += Period::kSteps;
+    if (period.top <= offset) continue;
+    for (const Block* other : period.blocks) {
       if (other->first >= seen_before && other->first <= block.last && block.first <= other->last)
         rivals.push_back(other);
     }
@@ -109,14 +109,14 @@ uint64_t find_gap(const Block& block, std::span<const Stretch> stretches) {
 // Largest first.
 uint64_t place_temporaries(std::vector<Block*> blocks, size_t steps) {
   std::stable_sort(blocks.begin(), blocks.end(), [](const Block* a, const Block* b) { return a->size > b->size; });
-  std::vector<Stretch> all(steps / Stretch::kSteps + 1);
+  std::vector<Period> all(steps / Period::kSteps + 1);
   uint64_t total = 0;
   for (Block* block : blocks) {
-    const std::span<Stretch> own(&all[block->first / Stretch::kSteps], &all[block->last / Stretch::kSteps] + 1);
+    const std::span<Period> own(&all[block->first / Period::kSteps], &all[block->last / Period::kSteps] + 1);
     block->offset = find_gap(*block, own);
-    for (Stretch& stretch : own) {
-      if (!stretch.is_crowded()) stretch.blocks.push_back(block);
-      stretch.top = std::max(stretch.top, block->offset + block->size);
+    for (Period& period : own) {
+      if (!period.is_crowded()) period.blocks.push_back(block);
+      period.top = std::max(period.top, block->offset + block->size);
     }
     total = std::max(total, block->offset + block->size);
   }

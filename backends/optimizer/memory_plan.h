@@ -13,8 +13,10 @@ struct MemoryPlan {
   std::unordered_map<const Operand*, uint64_t> offsets;  // Of every root that is neither stored nor shared.
 };
 
-// Whether the tensor's elements stay where they are, in the file or in the optimizer's memory.
-inline bool is_stored(const Operand& tensor) { return tensor.is_constant && tensor.producer == nullptr; }
+// Whether the tensor's elements stay where they are, in the file, in the optimizer's memory or in a borrowed value.
+inline bool is_stored(const Operand& tensor) {
+  return tensor.borrowed || (tensor.is_constant && tensor.producer == nullptr);
+}
 
 MemoryPlan plan_memory(const Graph& graph);
 

@@ -24,7 +24,7 @@ View Operand::view() const {
 bool Operand::is_row_major() const { return view().is_row_major(); }
 
 std::optional<Scalar> Operand::number() const {
-  if (producer != nullptr || !literal.is_scalar()) return std::nullopt;
+  if (producer != nullptr || borrowed || !literal.is_scalar()) return std::nullopt;
   return literal.scalar();
 }
 

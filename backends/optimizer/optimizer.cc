@@ -34,6 +34,8 @@ constexpr Pass kPasses[] = {
 
     // Bring the graph to the one form that the patterns below expect.
     {"simplify", simplify},
+    {"widen_halves", widen_halves},
+    {"split_indices", split_indices},
 
     // Audio.
     {"fuse_stft", fuse_stft},
@@ -51,9 +53,10 @@ constexpr Pass kPasses[] = {
     {"grow_regions", grow_regions},
     {"use_winograd", use_winograd},
 
-    // Matrix products.
+    // Layers that XNNPACK did not take.
     {"fuse_linear", fuse_linear},
-    {"fuse_conv1d", fuse_conv1d},
+    {"fuse_convolution", fuse_convolution},
+    {"fuse_pools", fuse_pools},
 
     // Elementwise chains, from what is left.
     {"fuse_residuals", fuse_residuals},
@@ -105,6 +108,22 @@ void run_passes(Graph& graph) {
 
 std::unique_ptr<GraphPlan> optimize(const Plan& plan, const Dataflow& dataflow, const Instance& instance,
                                     ConstantStore& constants, Workers workers, std::string& why_not) {
+  if (has_control_flow(plan)) {
+    const Stretches stretches = cut_into_stretches(plan, dataflow, instance);
+    why_not = stretches.failure;
+    if (!why_not.empty()) return nullptr;
+    const auto write = [&](const Stretch& stretch, GraphPlan& written) {
+      Graph graph(instance.operators(), constants, workers);
+      lift(plan, dataflow, instance, stretches, stretch, graph);
+      const std::vector<Node*> as_written = graph.nodes();
+      run_passes(graph);
+      // A stretch that no pass changes would gain only the copies of its results.
+      if (!graph.failure().empty() || graph.nodes() == as_written) return false;
+      written.add_stretch(graph, stretch);
+      return true;
+    };
+    return std::make_unique<GraphPlan>(plan, dataflow, stretches, instance.operators(), write);
+  }
   Graph graph(instance.operators(), constants, workers);
   lift(plan, dataflow, instance, graph);
   run_passes(graph);

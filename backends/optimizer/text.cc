@@ -29,7 +29,7 @@ class Printer {
  private:
   // %1 is computed at each call, $1 is a constant and @1 is state. A tilde marks bounds.
   void add_operand(const Operand& operand, bool with_type) {
-    if (operand.is_tensor() || operand.producer != nullptr) {
+    if (operand.is_tensor() || operand.producer != nullptr || operand.borrowed) {
       const size_t number = numbers_.emplace(&operand, numbers_.size()).first->second;
       add(operand.is_constant ? "${}" : operand.is_state ? "@{}" : "%{}", number);
       if (operand.is_tensor() && (with_type || operand.producer == nullptr)) {

@@ -3,7 +3,8 @@
 namespace wick::optimizer {
 
 int32_t ValueWriter::add(Operand* operand) {
-  const auto index = static_cast<int32_t>(entries_.size());
+  if (operand->borrowed) return *operand->borrowed;
+  const auto index = first_index_ + static_cast<int32_t>(entries_.size());
   if (const auto [known, is_new] = indices_.emplace(operand, index); !is_new) return known->second;
   Entry& entry =
       entries_.emplace_back(Entry{.operand = operand, .spec = {.value = operand->literal}, .owner = operand->owner});

@@ -23,13 +23,20 @@ class ValueWriter {
     std::shared_ptr<const void> owner;
   };
 
+  explicit ValueWriter(int32_t first_index = 0) : first_index_(first_index) {}
+
   // Gives the operand's index, after adding it and its items if they are new.
   int32_t add(Operand* operand);
 
+  // Before those of another graph come, which may have the same addresses.
+  void forget_operands() { decltype(indices_)().swap(indices_); }
+
+  int32_t first_index() const { return first_index_; }
   std::deque<Entry>& entries() { return entries_; }
   const std::deque<Entry>& entries() const { return entries_; }
 
  private:
+  int32_t first_index_;
   std::deque<Entry> entries_;
   std::unordered_map<const Operand*, int32_t> indices_;
 };

@@ -36,6 +36,7 @@ wick_library(
         "//kernels:base",
         "//runtime:operator",
         "//runtime/host:mapped_file",
+        "//runtime/host:weight_memory",
     ],
 )
 

@@ -1,12 +1,37 @@
 #include "backends/xnnpack/backend.h"
 
+#include <sys/mman.h>
+
+#include <cstdlib>
 #include <utility>
 
 #include "backends/xnnpack/payload.h"
 #include "backends/xnnpack/runner.h"
 #include "runtime/host/out_of_memory.h"
+#include "runtime/host/weight_memory.h"
 
 namespace wick::xnnpack {
+namespace {
+
+// XNNPACK clears a new workspace, which in small pages takes as long as a call.
+void* allocate_aligned(void* /*context*/, size_t alignment, size_t size) {
+  void* block = nullptr;
+  if (posix_memalign(&block, size >= kHugePage ? kHugePage : alignment, size) != 0) return nullptr;
+#ifdef MADV_HUGEPAGE
+  if (size >= kHugePage) madvise(block, size - size % kHugePage, MADV_HUGEPAGE);
+#endif
+  return block;
+}
+
+constexpr xnn_allocator kAllocator{
+    .allocate = [](void*, size_t size) { return std::malloc(size); },
+    .reallocate = [](void*, void* block, size_t size) { return std::realloc(block, size); },
+    .deallocate = [](void*, void* block) { std::free(block); },
+    .aligned_allocate = allocate_aligned,
+    .aligned_deallocate = [](void*, void* block) { std::free(block); },
+};
+
+}  // namespace
 
 XnnpackBackend::XnnpackBackend(const HostThreadPool& pool, uint64_t memory_limit)
     : pool_(pool), memory_limit_(memory_limit), weights_(std::make_unique<PackedWeights>()) {}
@@ -28,7 +53,7 @@ Status XnnpackBackend::load(const DelegateSpec& spec, const void* method, Delega
 }
 
 Status XnnpackBackend::load(Graph graph, const void* method, Delegate*& delegate, Diagnostic& error) {
-  WICK_TRY(check(xnn_initialize(nullptr), "start", error));
+  WICK_TRY(check(xnn_initialize(&kAllocator), "start", error));
   std::shared_ptr<Workspace> workspace;
   WICK_TRY(find_workspace(method, workspace, error));
   auto runner = std::make_unique<Runner>(*weights_, std::move(workspace));

@@ -167,6 +167,29 @@ TEST(Runner, DynamicQuantizationIsBoundedOnlyInItsRows) {
   EXPECT_THAT(harness.run({Array::random(kFloat, {2, 1, 1, 2}, 1), out}), HasSubstr("plans at most"));
 }
 
+TEST(Runner, DynamicallyQuantizedConvolutionsTakeBatchesOfAnySize) {
+  Operand filter = constant<int8_t>({1, 1, 3, 1}, {1, 2, 1}, Type::kChannelInt8);
+  filter.scales = blob_of<float>({1});
+  const Operand codes{.type = Type::kDynamicInt8, .dims = {64, 1, 2, 1}, .row_dims = 3};
+  for (const Op op : {Op::kConvolution, Op::kDeconvolution}) {
+    const Node padded{.op = op, .inputs = {2, 1}, .output = 3, .width = {.size = 3, .before = 1, .after = 1}};
+    Harness harness;
+    ASSERT_EQ(harness.load(graph_of({variable(4), filter, codes, variable(4)}, {{Op::kConvert, {0}, 2}, padded})), "");
+    for (const Index images : {1, 64, 2, 33}) {
+      std::vector<float> pixels;
+      std::vector<float> expected;
+      for (float low = 0; std::ssize(pixels) < 2 * images; --low) {
+        const float high = low + 255;  // Each image has a zero point of its own, and a scale of 1.
+        pixels.insert(pixels.end(), {low, high});
+        expected.insert(expected.end(), {2 * low + high, low + 2 * high});
+      }
+      const Array out = Array::dynamic(kFloat, {64, 1, 2, 1});
+      ASSERT_EQ(harness.run({Array::of({images, 1, 2, 1}, pixels), out}), "");
+      EXPECT_THAT(out.values<float>(), testing::Pointwise(testing::FloatNear(1e-3), expected));
+    }
+  }
+}
+
 TEST(Runner, RefusesShapesThatXnnpackWouldReadPast) {
   const auto refusal = [](Node node, const test::Sizes& a, const test::Sizes& b) {
     Harness harness;

@@ -69,19 +69,6 @@ HWY_INLINE void store_blocks(D d, hn::Vec<D> first, hn::Vec<D> second, float* co
   }
 }
 
-// Transposes the 4 x 4 matrix in each block.
-HWY_INLINE void transpose_blocks(Floats* rows) {
-  const FloatTag d;
-  const Floats low_even = hn::InterleaveLower(d, rows[0], rows[2]);
-  const Floats low_odd = hn::InterleaveLower(d, rows[1], rows[3]);
-  const Floats high_even = hn::InterleaveUpper(d, rows[0], rows[2]);
-  const Floats high_odd = hn::InterleaveUpper(d, rows[1], rows[3]);
-  rows[0] = hn::InterleaveLower(d, low_even, low_odd);
-  rows[1] = hn::InterleaveUpper(d, low_even, low_odd);
-  rows[2] = hn::InterleaveLower(d, high_even, high_odd);
-  rows[3] = hn::InterleaveUpper(d, high_even, high_odd);
-}
-
 // Both of these take at least a tile. A last one that is short overlaps the one before.
 template <bool kWeighted>
 void gather_contiguous(const Lines<const float> lines, Index reals, int swap, const float* weights, float* buffer) {
@@ -90,8 +77,8 @@ void gather_contiguous(const Lines<const float> lines, Index reals, int swap, co
     Floats tile[kTile];
 #pragma GCC unroll 4
     for (int i = 0; i < 4; ++i) load_blocks(FloatTag(), &lines[i], at, tile[i], tile[i + 4]);
-    transpose_blocks(tile);
-    transpose_blocks(tile + 4);
+    transpose_quads(tile);
+    transpose_quads(tile + 4);
     float* const parts[] = {buffer + (at + swap) * kLanes, buffer + (at + 1 - swap) * kLanes};
 #pragma GCC unroll 8
     for (int i = 0; i < kTile; ++i)
@@ -106,8 +93,8 @@ void scatter_contiguous(const float* buffer, float scale, const Lines<float> lin
     Floats tile[kTile];
 #pragma GCC unroll 8
     for (int i = 0; i < kTile; ++i) tile[i] = load(parts[i % 2] + i / 2 * 2 * kLanes) * splat(scale);
-    transpose_blocks(tile);
-    transpose_blocks(tile + 4);
+    transpose_quads(tile);
+    transpose_quads(tile + 4);
 #pragma GCC unroll 4
     for (int i = 0; i < 4; ++i) store_blocks(FloatTag(), tile[i], tile[i + 4], &lines[i], at);
   }

@@ -12,7 +12,8 @@ class SpreadTransform {
     const LineFormat out = output_format(job);
     return kRadix == kLanes && (is_complex(job.kind) || (plan.packed && job.kind != Kind::kRealToFull)) &&
            !plan.convolves() && plan.points % (kLanes * kLanes) == 0 && plan.points > kCachedLength &&
-           plan.buffer <= kLongestInLanes && in.step == in.parts && out.step == out.parts;
+           splits_into_cached_parts(plan.points / kLanes / 4) && plan.buffer <= kLongestInLanes &&
+           in.step == in.parts && out.step == out.parts;
   }
 
   // `tables` has room for twice the plan's points.
@@ -29,8 +30,8 @@ class SpreadTransform {
     }
   }
 
-  // Each buffer has room for the plan's points. `swap` is as in LineFormat.
-  void run(const float* input, float* output, int swap, Buffers<float> buffers) const {
+  // Each buffer has room for the plan's points. `swap` is as in LineFormat. `next` is the input of the next line.
+  void run(const float* input, const float* next, float* output, int swap, Buffers<float> buffers) const {
     const Index points = plan_.points;
     if (writes_reals(plan_.kind)) {
       untangle_line(input, buffers.spare, true);
@@ -38,17 +39,16 @@ class SpreadTransform {
       buffers.spare[1] = input[0] - input[2 * points];
       input = buffers.spare;
     }
-    for (Index i = 0; i < height_; ++i) {
-      Floats re;
-      Floats im;
-      hn::LoadInterleaved2(FloatTag(), input + 2 * kLanes * i, re, im);
-      store(re, buffers.data + (2 * i + swap) * kLanes);
-      store(im, buffers.data + (2 * i + 1 - swap) * kLanes);
+    split_in_four(input, swap, buffers.data, output);
+    HWY_ALIGN float spare[2 * kLanes * kCachedLength];
+    for (Index k = 0, part = height_ / 4; k < 4; ++k) {
+      transform_in_parts(part, roots_, 4, {buffers.data + Z::kReals * k * part, spare}, buffers.spare + Z::kReals * k,
+                         4);
     }
-    smooth_transform(height_, roots_, 1, buffers);
-    if (!reads_reals(plan_.kind)) return join_lanes(buffers.data, swap, output);
+    buffers.swap();
+    if (!reads_reals(plan_.kind)) return join_lanes(buffers.data, swap, output, next);
 
-    join_lanes(buffers.data, 0, buffers.spare);
+    join_lanes(buffers.data, 0, buffers.spare, next);
     untangle_line(buffers.spare, output, false);
     output[0] = buffers.spare[0] + buffers.spare[1];
     output[2 * points] = buffers.spare[0] - buffers.spare[1];
@@ -58,22 +58,43 @@ class SpreadTransform {
  private:
   using Z = Complex<Lanes>;
 
+  // The first pass, which reads pairs of floats. It also starts to fetch the lines of the output.
+  void split_in_four(const float* input, int swap, float* data, const float* output) const {
+    const Index part = height_ / 4;
+    const float* roots = roots_;
+    for (Index p = 0; p < part; ++p) {
+      Z x[4];
+#pragma GCC unroll 4
+      for (Index j = 0; j < 4; ++j) {
+        hn::LoadInterleaved2(FloatTag(), input + Z::kReals * (p + j * part), x[j].re, x[j].im);
+        if (swap != 0) std::swap(x[j].re, x[j].im);
+        __builtin_prefetch(output + Z::kReals * (4 * p + j), 1, 2);
+      }
+      butterfly(x);
+#pragma GCC unroll 4
+      for (Index k = 0; k < 4; ++k) (k == 0 ? x[k] : x[k] * Z::splat(roots, k * p)).store(data, p + k * part);
+    }
+  }
+
   // Writes the scaled spectrum as pairs of floats.
-  void join_lanes(const float* data, int swap, float* output) const {
+  void join_lanes(const float* data, int swap, float* output, const float* next) const {
     const float scale = plan_.scale;
     const Index height = height_;
     const float* twiddles = twiddles_;
     for (Index first = 0; first < height; first += kLanes) {
       const float* rows[kLanes];
 #pragma GCC unroll 8
-      for (Index i = 0; i < kLanes; ++i) rows[i] = data + 2 * kLanes * (first + i);
+      for (Index i = 0; i < kLanes; ++i) {
+        rows[i] = data + 2 * kLanes * (first + i);
+        __builtin_prefetch(next + 2 * kLanes * (first + i), 0, 2);
+      }
       Floats parts[2 * kRadix];
 #pragma GCC unroll 2
       for (Index at = 0; at < 2 * kRadix; at += kTile) {
 #pragma GCC unroll 4
         for (int i = 0; i < 4; ++i) load_blocks(FloatTag(), rows + i, at, parts[at + i], parts[at + i + 4]);
-        transpose_blocks(parts + at);
-        transpose_blocks(parts + at + 4);
+        transpose_quads(parts + at);
+        transpose_quads(parts + at + 4);
       }
       Z x[kRadix];
 #pragma GCC unroll 8
@@ -130,8 +151,9 @@ void run_spread(const Job& job, const Plan<float>& plan, float* work, Workers wo
     float* own = work + 2 * reals + worker * (2 * reals + kGap);
     for (Index line = begin; line < end; ++line) {
       const LineStart start = line_start(job, line);
-      transform.run(static_cast<const float*>(job.input) + start.input, static_cast<float*>(job.output) + start.output,
-                    swap, {own, own + reals + kGap});
+      const auto* input = static_cast<const float*>(job.input);
+      transform.run(input + start.input, input + line_start(job, std::min(line + 1, end - 1)).input,
+                    static_cast<float*>(job.output) + start.output, swap, {own, own + reals + kGap});
     }
   });
 }

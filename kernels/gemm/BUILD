@@ -5,18 +5,20 @@ package(default_visibility = ["//:__subpackages__"])
 wick_library(
     name = "gemm",
     srcs = [
-        "conv1d.cc",
+        "convolution.cc",
         "gemm.cc",
         "tiles.cc",
+        "transposed_convolution.cc",
     ],
     hdrs = [
-        "conv1d.h",
+        "convolution.h",
         "gemm.h",
         "tiles.h",
     ],
     textual_hdrs = glob(["*-inl.h"]),
     deps = [
         "//kernels:base",
+        "//kernels/moves",
         "//kernels/simd",
     ],
 )

@@ -43,12 +43,7 @@ HWY_INLINE void copy_row(const float* from, Index step, Index columns, float* to
   } else if (step == 0) {
     for (Index i = 0; i < columns; i += kLanes) store(splat(*from), to + i);
   } else {
-    for (Index i = 0; i < columns; i += kLanes) {
-      // The second load starts one early, so that it ends at the last float that is wanted.
-      const Floats lower = load(from + 2 * i);
-      const Floats upper = hn::DupOdd(load(from + 2 * i + kLanes - 1));
-      store(hn::ConcatEven(FloatTag(), upper, lower), to + i);
-    }
+    for (Index i = 0; i < columns; i += kLanes) store(load_every_other(from + 2 * i), to + i);
   }
 }
 
@@ -65,25 +60,6 @@ inline void copy_matrix(Matrix from, Index rows, Index columns, float* to, Index
   }
   if (done_columns < columns) copy_elements(from, {0, done_rows, done_columns, columns - done_columns}, to, to_stride);
   copy_elements(from, {done_rows, rows - done_rows, 0, columns}, to, to_stride);
-}
-
-inline void copy_samples(std::span<const float> signal, Index first, Index step, Index panels, float* row,
-                         Index panel_size) {
-  const Index length = std::ssize(signal);
-  for (; panels > 0; --panels, row += panel_size) {
-    WICK_UNROLLED for (Index i = 0; i < kPanelWidth; i += kLanes) {
-      const Index last = first + (kLanes - 1) * step;
-      if (first >= 0 && last < length && step <= 2) {
-        copy_row(signal.data() + first, step, kLanes, row + i);
-      } else if (last < 0 || first >= length) {
-        store(splat(0), row + i);
-      } else {
-        for (Index lane = 0, at = first; lane < kLanes; ++lane, at += step)
-          row[i + lane] = at >= 0 && at < length ? signal[at] : 0;
-      }
-      first = last + step;
-    }
-  }
 }
 
 }  // namespace wick::HWY_NAMESPACE

@@ -19,11 +19,11 @@ inline constexpr int kDotRows = 3;
 inline constexpr int kDotColumns = 4;
 
 // Column j of the tile starts at b[j], and its results go to c[j].
-template <int kRows>
-HWY_INLINE void dot_tile(Matrix a, const float* const (&b)[kDotColumns], Index depth, float* const (&c)[kDotColumns],
+template <int kRows, class T>
+HWY_INLINE void dot_tile(Matrix a, const T* const (&b)[kDotColumns], Index depth, float* const (&c)[kDotColumns],
                          Index c_stride) {
   // Far enough to hide memory's latency, and to start on the next page, which the hardware does not do by itself.
-  constexpr Index kPrefetchDistance = 256;
+  constexpr Index kPrefetchDistance = 1024 / sizeof(T);
   Floats sums[kRows][kDotColumns];
   WICK_UNROLLED for (int r = 0; r < kRows; ++r) {
     WICK_UNROLLED for (int j = 0; j < kDotColumns; ++j) sums[r][j] = splat(0);
@@ -42,18 +42,20 @@ HWY_INLINE void dot_tile(Matrix a, const float* const (&b)[kDotColumns], Index d
     HWY_ALIGN float totals[kDotColumns];
     hn::Store(sum_each(sums[r]), QuadTag(), totals);
     for (Index i = k; i < depth; ++i) {
-      WICK_UNROLLED for (int j = 0; j < kDotColumns; ++j) totals[j] += a.data[r * a.row_stride + i] * b[j][i];
+      WICK_UNROLLED for (int j = 0; j < kDotColumns; ++j) totals[j] +=
+          a.data[r * a.row_stride + i] * static_cast<float>(b[j][i]);
     }
     WICK_UNROLLED for (int j = 0; j < kDotColumns; ++j) c[j][r * c_stride] = totals[j];
   }
 }
 
-inline void multiply_by_dots(Matrix a, Matrix b, Index rows, Index columns, Index depth, float* c, Index c_stride) {
+template <class T>
+void multiply_by_dots(Matrix a, MatrixOf<T> b, Index rows, Index columns, Index depth, float* c, Index c_stride) {
   // A tile takes one column from each quarter of B, so that memory sees four long streams and not many short ones.
   const Index quarter = divide_up(columns, kDotColumns);
   for (Index i = 0; i < quarter; ++i) {
     for (Index row = 0; row < rows; row += kDotRows) {
-      const float* from[kDotColumns];
+      const T* from[kDotColumns];
       float* to[kDotColumns];
       WICK_UNROLLED for (int j = 0; j < kDotColumns; ++j) {
         const Index column = std::min(i + j * quarter, columns - 1);
@@ -69,6 +71,15 @@ inline void multiply_by_dots(Matrix a, Matrix b, Index rows, Index columns, Inde
       }
     }
   }
+}
+
+inline void multiply_by_half_dots(Matrix a, HalfMatrix b, Index rows, Index columns, Index depth, float* c,
+                                  Index c_stride) {
+  const auto multiply = [&]<class T>(const T* data) {
+    multiply_by_dots<T>(a, {data, b.bits.row_stride, b.bits.column_stride}, rows, columns, depth, c, c_stride);
+  };
+  return b.is_bfloat ? multiply(reinterpret_cast<const BFloat16*>(b.bits.data))
+                     : multiply(reinterpret_cast<const Half*>(b.bits.data));
 }
 
 }  // namespace wick::HWY_NAMESPACE

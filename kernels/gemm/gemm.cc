@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "kernels/gemm/tiles.h"
+#include "kernels/moves/moves.h"
 
 namespace wick {
 namespace {
@@ -33,7 +34,7 @@ struct Runs {
 };
 
 Runs runs_of(const Gemm& product, Index width, Index row, Index rows, Index column) {
-  if (column >= product.columns || product.generated_b != nullptr) return {};
+  if (column >= product.columns || product.generated_b != nullptr || product.half_b.bits.data != nullptr) return {};
   if (product.packed_b != nullptr)
     return {product.packed_b + column * product.depth + row * width, rows, width * product.depth};
   if (product.b.row_stride != 1) return {};
@@ -79,6 +80,29 @@ void multiply_block(const TileKernels& kernels, const Gemm& product, const Packe
   }
 }
 
+// Widens a piece at a time on the stack, in the layout that B has.
+void pack_half_panels(const TileKernels& kernels, const HalfMatrix& b, const Block& block, float* panels) {
+  float piece[64 * kWidestPanel];
+  const moves::Format format = b.is_bfloat ? moves::Format::kBFloat16 : moves::Format::kFloat16;
+  const Index width = kernels.panel_width;
+  for (Index column = 0; column < block.columns; column += width) {
+    const Index columns = std::min(width, block.columns - column);
+    float* panel = panels + column * block.rows;
+    if (columns < width) std::fill_n(panel, block.rows * width, 0.F);
+    const MatrixOf<uint16_t> from = b.bits.from(block.first_row, block.first_column + column);
+    if (from.column_stride == 1) {
+      for (Index row = 0; row < block.rows; ++row) moves::widen(format, from.at(row, 0), panel + row * width, columns);
+      continue;
+    }
+    const Index most_rows = std::ssize(piece) / width;
+    for (Index row = 0; row < block.rows; row += most_rows) {
+      const Index rows = std::min(most_rows, block.rows - row);
+      for (Index i = 0; i < columns; ++i) moves::widen(format, from.at(row, i), piece + i * rows, rows);
+      kernels.copy({piece, 1, rows}, rows, columns, panel + row * width, width);
+    }
+  }
+}
+
 void multiply_packing(const TileKernels& kernels, const Gemm& product, const Block& block, float* scratch) {
   const Index width = kernels.panel_width;
   const Index depth = even_share(product.depth, kMaxBlockDepth);
@@ -93,6 +117,8 @@ void multiply_packing(const TileKernels& kernels, const Gemm& product, const Blo
         packed = {b, product.packed_b + column * product.depth + k * width, product.depth * width};
       } else if (product.generated_b != nullptr) {
         (*product.generated_b)(b, scratch);
+      } else if (product.half_b.bits.data != nullptr) {
+        pack_half_panels(kernels, product.half_b, b, scratch);
       } else {
         pack_panels(product.b.from(k, column), b.rows, b.columns, scratch);
       }
@@ -171,7 +197,8 @@ void gemm(const Gemm& product, const Block& block, float* scratch) {
   if (block.rows == 0 || block.columns == 0) return;
   const TileKernels& kernels = tile_kernels();
   float* c = product.c + block.first_row * product.c_stride + block.first_column;
-  const bool plain = product.packed_b == nullptr && product.generated_b == nullptr;
+  const HalfMatrix& half = product.half_b;
+  const bool plain = product.packed_b == nullptr && product.generated_b == nullptr && half.bits.data == nullptr;
   // A product with few columns is the same case, transposed; but only dot products can write C that way.
   const bool narrow = block.rows <= kFewRows || block.columns < kernels.lanes;
   if (product.depth == 0) {
@@ -184,6 +211,10 @@ void gemm(const Gemm& product, const Block& block, float* scratch) {
     } else {
       kernels.multiply_by_dots(a, b, block.rows, block.columns, product.depth, c, product.c_stride);
     }
+  } else if (half.bits.data != nullptr && narrow && product.a.column_stride == 1 && half.bits.row_stride == 1) {
+    kernels.multiply_by_half_dots(product.a.from(block.first_row, 0),
+                                  {half.bits.from(0, block.first_column), half.is_bfloat}, block.rows, block.columns,
+                                  product.depth, c, product.c_stride);
   } else if (plain && block.rows <= kFewRows && product.b.column_stride == 1 && block.columns >= kernels.lanes) {
     const Index whole = block.columns - block.columns % kernels.lanes;
     multiply_in_place(kernels, product, {block.first_row, block.rows, block.first_column, whole});

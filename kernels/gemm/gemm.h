@@ -9,15 +9,23 @@
 
 namespace wick {
 
-// Strides count floats. They may be 0, which repeats a row or a column, and rows may overlap.
-struct Matrix {
-  const float* at(Index row, Index column) const { return data + row * row_stride + column * column_stride; }
-  Matrix from(Index row, Index column) const { return {at(row, column), row_stride, column_stride}; }
-  Matrix transposed() const { return {data, column_stride, row_stride}; }
+// Strides count elements. They may be 0, which repeats a row or a column, and rows may overlap.
+template <class T>
+struct MatrixOf {
+  const T* at(Index row, Index column) const { return data + row * row_stride + column * column_stride; }
+  MatrixOf from(Index row, Index column) const { return {at(row, column), row_stride, column_stride}; }
+  MatrixOf transposed() const { return {data, column_stride, row_stride}; }
 
-  const float* data = nullptr;
+  const T* data = nullptr;
   Index row_stride = 0;
   Index column_stride = 1;
+};
+using Matrix = MatrixOf<float>;
+
+// Weights of 16 bits, which are widened as they are read. One of the strides is 1.
+struct HalfMatrix {
+  MatrixOf<uint16_t> bits;
+  bool is_bfloat = false;
 };
 
 // Some rows and columns of a matrix.
@@ -52,8 +60,9 @@ struct Gemm {
   Index columns = 0;  // Of B and C.
   Index depth = 0;
   Matrix a;  // Read in place.
-  // One of these three. A plain matrix is packed block by block, unless A has so few rows that it is read in place.
+  // One of these four. A plain matrix is packed block by block, unless A has so few rows that it is read in place.
   Matrix b;
+  HalfMatrix half_b;
   const float* packed_b = nullptr;
   const PanelWriter* generated_b = nullptr;
   float* c = nullptr;

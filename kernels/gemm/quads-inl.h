@@ -35,19 +35,6 @@ HWY_INLINE hn::Vec<QuadTag> add_quads(Tag, hn::Vec<Tag> x) {
   }
 }
 
-// Transposes each 4 by 4 square of four vectors.
-HWY_INLINE void transpose_quads(Floats (&x)[4]) {
-  const FloatTag tag;
-  const Floats low_even = hn::InterleaveLower(tag, x[0], x[2]);
-  const Floats low_odd = hn::InterleaveLower(tag, x[1], x[3]);
-  const Floats high_even = hn::InterleaveUpper(tag, x[0], x[2]);
-  const Floats high_odd = hn::InterleaveUpper(tag, x[1], x[3]);
-  x[0] = hn::InterleaveLower(tag, low_even, low_odd);
-  x[1] = hn::InterleaveUpper(tag, low_even, low_odd);
-  x[2] = hn::InterleaveLower(tag, high_even, high_odd);
-  x[3] = hn::InterleaveUpper(tag, high_even, high_odd);
-}
-
 // Lane i is the sum of the lanes of x[i], which is overwritten.
 HWY_INLINE hn::Vec<QuadTag> sum_each(Floats (&x)[4]) {
   transpose_quads(x);

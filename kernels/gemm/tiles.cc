@@ -10,12 +10,14 @@
 #include "kernels/gemm/dots-inl.h"
 #include "kernels/gemm/epilogue-inl.h"
 #include "kernels/gemm/multiply-inl.h"
+#include "kernels/gemm/windows-inl.h"
 
 namespace wick::HWY_NAMESPACE {
 
 const TileKernels& kernel_table() {
-  static constexpr TileKernels kTable{kLanes,      kPanelWidth,  multiply_tiles, multiply_by_dots,
-                                      copy_matrix, copy_samples, finish_block};
+  static constexpr TileKernels kTable{
+      kLanes,      kPanelWidth,   multiply_tiles, multiply_by_dots<float>, multiply_by_half_dots,
+      copy_matrix, write_windows, finish_block};
   return kTable;
 }
 

@@ -1,8 +1,7 @@
 // The inner loops under matrix products and attention, as one table for each SIMD level.
 #pragma once
 
-#include <span>
-
+#include "kernels/gemm/convolution.h"
 #include "kernels/gemm/gemm.h"
 
 // Arrays of vectors stay in registers only if every loop over them is unrolled.
@@ -43,11 +42,12 @@ struct TileKernels {
   void (*multiply)(const TileProduct& product);
   // C = A B, where the rows of A and the columns of B are contiguous. Reads B once from memory.
   void (*multiply_by_dots)(Matrix a, Matrix b, Index rows, Index columns, Index depth, float* c, Index c_stride);
+  void (*multiply_by_half_dots)(Matrix a, HalfMatrix b, Index rows, Index columns, Index depth, float* c,
+                                Index c_stride);
   // Copies to a row-major matrix.
   void (*copy)(Matrix from, Index rows, Index columns, float* to, Index to_stride);
-  // Writes one row of each of some panels: every `step`th sample from `first` on, and zeros outside the signal.
-  void (*copy_samples)(std::span<const float> signal, Index first, Index step, Index panels, float* row,
-                       Index panel_size);
+  // Writes a block of the windows over `planes`, the channels of one group.
+  void (*write_windows)(const Convolution& conv, const float* planes, const Block& block, float* panels);
   void (*finish)(const Epilogue& epilogue, const Block& block, float* c, Index c_stride);
 };
 

@@ -19,12 +19,6 @@ HWY_INLINE Floats load_small_integers(const std::byte* from) {
   return hn::ConvertTo(FloatTag(), hn::PromoteTo(IntTag(), load_as<T>(from)));
 }
 
-// Where Highway emulates this conversion, it takes infinities and NaN for numbers from 2^16 on.
-HWY_INLINE Floats load_halves(const std::byte* from) {
-  const Floats x = hn::PromoteTo(FloatTag(), load_as<hwy::float16_t>(from));
-  return hn::Or(x, hn::IfThenElseZero(hn::Ge(hn::Abs(x), splat(0x1p16F)), hn::Inf(FloatTag())));
-}
-
 template <class T>
 HWY_INLINE void store_low_bits(hn::Vec<BitsTag> bits, std::byte* to) {
   store_as(hn::TruncateTo(hn::Rebind<T, FloatTag>(), bits), to);
@@ -52,8 +46,8 @@ HWY_INLINE Floats load_format(const std::byte* from) {
   if constexpr (kFormat == kInt8) return load_small_integers<int8_t>(from);
   if constexpr (kFormat == kInt16) return load_small_integers<int16_t>(from);
   if constexpr (kFormat == kInt32) return hn::ConvertTo(FloatTag(), load_as<int32_t>(from));
-  if constexpr (kFormat == kFloat16) return load_halves(from);
-  return hn::BitCast(FloatTag(), hn::ShiftLeft<16>(hn::PromoteTo(BitsTag(), load_as<uint16_t>(from))));
+  if constexpr (kFormat == kFloat16) return load(reinterpret_cast<const Half*>(from));
+  return load(reinterpret_cast<const BFloat16*>(from));
 }
 
 template <Format kFormat>

@@ -10,6 +10,7 @@
 
 #include "kernels/index.h"
 #include "kernels/simd/dispatch.h"
+#include "kernels/small_float.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace wick::HWY_NAMESPACE {
@@ -31,6 +32,37 @@ HWY_INLINE Floats load(const float* from, Index count) {
 }
 HWY_INLINE void store(Floats values, float* to, Index count) {
   count >= kLanes ? store(values, to) : hn::StoreN(values, FloatTag(), to, static_cast<size_t>(count));
+}
+
+// Floats 0, 2, 4 and so on. The second load starts one early, so that it ends at the last float that is wanted.
+HWY_INLINE Floats load_every_other(const float* from) {
+  return hn::ConcatEven(FloatTag(), hn::DupOdd(load(from + kLanes - 1)), load(from));
+}
+
+HWY_INLINE Floats load(const Half* from) {
+  const auto* halves = reinterpret_cast<const hwy::float16_t*>(from);
+  const Floats x = hn::PromoteTo(FloatTag(), hn::LoadU(hn::Rebind<hwy::float16_t, FloatTag>(), halves));
+  if constexpr (HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3) return x;
+  // Where Highway emulates this conversion, it takes infinities and NaN for numbers from 2^16 on.
+  return hn::Or(x, hn::IfThenElseZero(hn::Ge(hn::Abs(x), splat(0x1p16F)), hn::Inf(FloatTag())));
+}
+
+HWY_INLINE Floats load(const BFloat16* from) {
+  const auto bits = hn::LoadU(hn::Rebind<uint16_t, FloatTag>(), reinterpret_cast<const uint16_t*>(from));
+  return hn::BitCast(FloatTag(), hn::ShiftLeft<16>(hn::PromoteTo(hn::RebindToUnsigned<FloatTag>(), bits)));
+}
+
+// Transposes each 4 by 4 square of four vectors.
+HWY_INLINE void transpose_quads(Floats* x) {
+  const FloatTag tag;
+  const Floats low_even = hn::InterleaveLower(tag, x[0], x[2]);
+  const Floats low_odd = hn::InterleaveLower(tag, x[1], x[3]);
+  const Floats high_even = hn::InterleaveUpper(tag, x[0], x[2]);
+  const Floats high_odd = hn::InterleaveUpper(tag, x[1], x[3]);
+  x[0] = hn::InterleaveLower(tag, low_even, low_odd);
+  x[1] = hn::InterleaveUpper(tag, low_even, low_odd);
+  x[2] = hn::InterleaveLower(tag, high_even, high_odd);
+  x[3] = hn::InterleaveUpper(tag, high_even, high_odd);
 }
 
 // Unlike hn::Min and hn::Max, these keep a NaN in `x` on every target.

@@ -1,26 +1,17 @@
 // Convolution in one to three dimensions, and its gradients: the arguments' rules, and the views that correlate.h
 // takes.
+#include "portable_ops/matrix/convolution.h"
+
 #include <algorithm>
 #include <limits>
 #include <utility>
 
-#include "portable_ops/matrix/correlate.h"
 #include "portable_ops/matrix/product.h"
 #include "portable_ops/support/copy.h"
-#include "portable_ops/support/shapes.h"
 #include "runtime/operator.h"
 
 namespace wick::ops {
 namespace {
-
-struct Options {
-  IntList stride;
-  IntList padding;
-  IntList dilation;
-  bool transposed;
-  IntList output_padding;
-  int64_t groups;
-};
 
 // A list has a number for each dimension, or one for all, or none, which stands for the least that is allowed.
 Status read_option(Context& ctx, const char* name, IntList list, int dims, int dim, int64_t least, int64_t& value) {
@@ -32,7 +23,7 @@ Status read_option(Context& ctx, const char* name, IntList list, int dims, int d
   return Status::kOk;
 }
 
-Status check_channels(Context& ctx, const Tensor& x, const Tensor& weight, const Options& options) {
+Status check_channels(Context& ctx, const Tensor& x, const Tensor& weight, const ConvolutionOptions& options) {
   WICK_CHECK(ctx, weight.rank() >= 3 && weight.rank() <= 2 + kSpatialDims && x.rank() == weight.rank(),
              "input and weight must both have rank 3, 4 or 5, but are {} and {}", x.sizes(), weight.sizes());
   const int64_t groups = options.groups;
@@ -41,41 +32,6 @@ Status check_channels(Context& ctx, const Tensor& x, const Tensor& weight, const
   const int64_t channels = options.transposed ? weight.size(0) : weight.size(1) * groups;
   WICK_CHECK(ctx, x.size(1) == channels, "weight {} in {} groups takes {} channels, but the input is {}",
              weight.sizes(), groups, channels, x.sizes());
-  return Status::kOk;
-}
-
-// Checks the arguments, and gives the slides and the result's shape.
-Status plan(Context& ctx, const Tensor& x, const Tensor& weight, const Options& options, Slides& slides, Dims& shape) {
-  WICK_TRY(check_channels(ctx, x, weight, options));
-  const int64_t out_channels = options.transposed ? weight.size(1) * options.groups : weight.size(0);
-  shape.push_back(x.size(0)).push_back(x.size(1) == 0 ? 0 : out_channels);
-  const int dims = x.rank() - 2;
-  for (int d = 0; d < dims; ++d) {
-    Slide& slide = slides[kSpatialDims - dims + d];
-    int64_t extra = 0;
-    WICK_TRY(read_option(ctx, "stride", options.stride, dims, d, 1, slide.stride));
-    WICK_TRY(read_option(ctx, "padding", options.padding, dims, d, 0, slide.padding));
-    WICK_TRY(read_option(ctx, "dilation", options.dilation, dims, d, 1, slide.dilation));
-    WICK_CHECK(ctx, weight.size(2 + d) > 0, "weight {} has an empty window", weight.sizes());
-    const int64_t window = (weight.size(2 + d) - 1) * slide.dilation + 1;
-    const int64_t size = x.size(2 + d);
-    WICK_CHECK(ctx, size > 0 || x.size(0) == 0 || x.size(1) == 0, "input {} has no pixels", x.sizes());
-    if (options.transposed) {
-      WICK_TRY(read_option(ctx, "output_padding", options.output_padding, dims, d, 0, extra));
-      WICK_CHECK(ctx, extra < std::max(slide.stride, slide.dilation),
-                 "output_padding {} must be below stride {} or dilation {}", options.output_padding, options.stride,
-                 options.dilation);
-      const int64_t spread = (size - 1) * slide.stride + window - 2 * slide.padding + extra;
-      WICK_CHECK(ctx, spread > 0 || x.numel() == 0, "padding {} leaves nothing of the result for input {}",
-                 options.padding, x.sizes());
-      shape.push_back(spread);
-    } else {
-      const int64_t padded = size + 2 * slide.padding;
-      WICK_CHECK(ctx, window <= padded, "a window of {} does not fit in input {} with padding {}", window, x.sizes(),
-                 options.padding);
-      shape.push_back((padded - window) / slide.stride + 1);
-    }
-  }
   return Status::kOk;
 }
 
@@ -123,6 +79,41 @@ Status sum_per_channel(Context& ctx, const Tensor& gradient, Tensor& out) {
 
 }  // namespace
 
+Status plan_convolution(Context& ctx, const Tensor& x, const Tensor& weight, const ConvolutionOptions& options,
+                        Slides& slides, Dims& shape) {
+  WICK_TRY(check_channels(ctx, x, weight, options));
+  const int64_t out_channels = options.transposed ? weight.size(1) * options.groups : weight.size(0);
+  shape.push_back(x.size(0)).push_back(x.size(1) == 0 ? 0 : out_channels);
+  const int dims = x.rank() - 2;
+  for (int d = 0; d < dims; ++d) {
+    Slide& slide = slides[kSpatialDims - dims + d];
+    int64_t extra = 0;
+    WICK_TRY(read_option(ctx, "stride", options.stride, dims, d, 1, slide.stride));
+    WICK_TRY(read_option(ctx, "padding", options.padding, dims, d, 0, slide.padding));
+    WICK_TRY(read_option(ctx, "dilation", options.dilation, dims, d, 1, slide.dilation));
+    WICK_CHECK(ctx, weight.size(2 + d) > 0, "weight {} has an empty window", weight.sizes());
+    const int64_t window = (weight.size(2 + d) - 1) * slide.dilation + 1;
+    const int64_t size = x.size(2 + d);
+    WICK_CHECK(ctx, size > 0 || x.size(0) == 0 || x.size(1) == 0, "input {} has no pixels", x.sizes());
+    if (options.transposed) {
+      WICK_TRY(read_option(ctx, "output_padding", options.output_padding, dims, d, 0, extra));
+      WICK_CHECK(ctx, extra < std::max(slide.stride, slide.dilation),
+                 "output_padding {} must be below stride {} or dilation {}", options.output_padding, options.stride,
+                 options.dilation);
+      const int64_t spread = (size - 1) * slide.stride + window - 2 * slide.padding + extra;
+      WICK_CHECK(ctx, spread > 0 || x.numel() == 0, "padding {} leaves nothing of the result for input {}",
+                 options.padding, x.sizes());
+      shape.push_back(spread);
+    } else {
+      const int64_t padded = size + 2 * slide.padding;
+      WICK_CHECK(ctx, window <= padded, "a window of {} does not fit in input {} with padding {}", window, x.sizes(),
+                 options.padding);
+      shape.push_back((padded - window) / slide.stride + 1);
+    }
+  }
+  return Status::kOk;
+}
+
 Status convolution(Context& ctx, const Tensor& x, const Tensor& weight, const Tensor* bias, IntList stride,
                    IntList padding, IntList dilation, bool transposed, IntList output_padding, int64_t groups,
                    Tensor& out) {
@@ -130,7 +121,8 @@ Status convolution(Context& ctx, const Tensor& x, const Tensor& weight, const Te
   WICK_TRY(check_dtype(ctx, "the input", x, kProductDtypes));
   Slides slides;
   Dims shape;
-  WICK_TRY(plan(ctx, x, weight, {stride, padding, dilation, transposed, output_padding, groups}, slides, shape));
+  WICK_TRY(
+      plan_convolution(ctx, x, weight, {stride, padding, dilation, transposed, output_padding, groups}, slides, shape));
   WICK_TRY(out.resize(shape, ctx.error));
   if (out.numel() == 0) return Status::kOk;
   if (bias != nullptr) {
@@ -154,7 +146,8 @@ Status convolution_backward(Context& ctx, const Tensor& gradient, const Tensor& 
   WICK_TRY(check_dtype(ctx, "the input", x, kFloats));
   Slides slides;
   Dims shape;
-  WICK_TRY(plan(ctx, x, weight, {stride, padding, dilation, transposed, output_padding, groups}, slides, shape));
+  WICK_TRY(
+      plan_convolution(ctx, x, weight, {stride, padding, dilation, transposed, output_padding, groups}, slides, shape));
   WICK_CHECK(ctx, same_shape(gradient.sizes(), shape), "the gradient is {}, but the convolution gives {}",
              gradient.sizes(), Shape(shape));
   if (wanted[0] != 0) {

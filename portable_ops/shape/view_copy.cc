@@ -16,13 +16,7 @@ template <auto kStep>
 struct Through;
 
 template <class... Parameters, Status (*kStep)(Context&, View&, Parameters...)>
-struct Through<kStep> {
-  static Status copy(Context& ctx, const Tensor& self, Parameters... parameters, Tensor& out) {
-    View view(self);
-    WICK_TRY(kStep(ctx, view, parameters...));
-    return assign(ctx, out, view);
-  }
-
+struct Through<kStep> : CopyThrough<kStep, assign> {
   static Status scatter(Context& ctx, const Tensor& self, const Tensor& src, Parameters... parameters, Tensor& out) {
     WICK_TRY(out.resize(self.sizes(), ctx.error));
     View part(out);

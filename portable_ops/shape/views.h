@@ -38,4 +38,17 @@ Status wrap_existing_dim(Context& ctx, int64_t dim, int rank, int& wrapped);
 // As assign, but free when `out` already is `self` in memory. Operators that change part of a tensor start with this.
 Status start_from(Context& ctx, Tensor& out, const Tensor& self);
 
+// Makes an operator of one of these steps, whose parameters it shares. `kAssign` resizes the output and fills it.
+template <auto kStep, auto kAssign>
+struct CopyThrough;
+
+template <class... Parameters, Status (*kStep)(Context&, View&, Parameters...), auto kAssign>
+struct CopyThrough<kStep, kAssign> {
+  static Status copy(Context& ctx, const Tensor& self, Parameters... parameters, Tensor& out) {
+    View view(self);
+    WICK_TRY(kStep(ctx, view, parameters...));
+    return kAssign(ctx, out, view);
+  }
+};
+
 }  // namespace wick::ops

@@ -1,4 +1,4 @@
-load("//tools/bazel:cc.bzl", "wick_library")
+load("//tools/bazel:cc.bzl", "wick_library", "wick_test")
 
 package(default_visibility = ["//:__subpackages__"])
 
@@ -24,6 +24,21 @@ wick_library(
     srcs = ["mapped_file.cc"],
     hdrs = ["mapped_file.h"],
     deps = ["//runtime:operator"],
+)
+
+wick_library(
+    name = "weight_memory",
+    srcs = ["weight_memory.cc"],
+    hdrs = ["weight_memory.h"],
+    deps = [
+        ":mapped_file",
+        "//runtime",
+    ],
+)
+
+wick_test(
+    name = "weight_memory_test",
+    deps = [":weight_memory"],
 )
 
 wick_library(

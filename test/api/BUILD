@@ -22,6 +22,7 @@ wick_library(
 wick_test(
     name = "api_test",
     srcs = [
+        "control_flow_test.cc",
         "loading_test.cc",
         "running_test.cc",
         "state_test.cc",

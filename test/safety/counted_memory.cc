@@ -28,14 +28,12 @@ void count(int64_t blocks, size_t size) {
   counted_memory().bytes += blocks * static_cast<int64_t>(size);
 }
 
-void* take(size_t size, size_t alignment) {
+void* take_if_granted(size_t size, size_t alignment) {
   void* block = nullptr;
-  if (posix_memalign(&block, std::max(alignment, kPlain), size) != 0) return nullptr;
+  if (!grant(size) || posix_memalign(&block, std::max(alignment, kPlain), size) != 0) return nullptr;
   count(1, malloc_usable_size(block));
   return block;
 }
-
-void* take_if_granted(size_t size, size_t alignment) { return grant(size) ? take(size, alignment) : nullptr; }
 
 void* take_or_throw(size_t size, size_t alignment) {
   void* block = take_if_granted(size, alignment);
@@ -49,7 +47,7 @@ void give_back(void* block) {
 }
 
 void* resize(void* /*context*/, void* old, size_t size) {
-  void* block = take(size, kPlain);
+  void* block = take_if_granted(size, kPlain);
   if (block == nullptr || old == nullptr) return block;
   std::memcpy(block, old, std::min(size, malloc_usable_size(old)));
   give_back(old);
@@ -58,10 +56,10 @@ void* resize(void* /*context*/, void* old, size_t size) {
 
 // XNNPACK keeps the allocator of whoever starts it first.
 constexpr xnn_allocator kAllocator{
-    .allocate = [](void*, size_t size) { return take(size, kPlain); },
+    .allocate = [](void*, size_t size) { return take_if_granted(size, kPlain); },
     .reallocate = resize,
     .deallocate = [](void*, void* block) { give_back(block); },
-    .aligned_allocate = [](void*, size_t alignment, size_t size) { return take(size, alignment); },
+    .aligned_allocate = [](void*, size_t alignment, size_t size) { return take_if_granted(size, alignment); },
     .aligned_deallocate = [](void*, void* block) { give_back(block); },
 };
 [[maybe_unused]] const xnn_status kStarted = xnn_initialize(&kAllocator);

@@ -1,5 +1,4 @@
-// Counts all that this process takes through operator new, mmap() and XNNPACK's allocator, and fails the first two on
-// request. XNNPACK does not survive the failure of some of its small allocations.
+// Counts all that this process takes through operator new, mmap() and XNNPACK's allocator, and fails them on request.
 // For one thread at a time. Link with --wrap=mmap and --wrap=munmap.
 #pragma once
 

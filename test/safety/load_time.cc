@@ -57,6 +57,11 @@ constexpr GraphShape kShapes[] = {
        m.call("aten::view_copy.out", {x, m.integers({-1, 8}), out});
        return out;
      }},
+    {"a branch around each step",
+     [](MethodSketch& m, int x, int input, int, auto&) {
+       m.steps.push_back({Instruction::kJumpFalse, m.add(true), static_cast<int32_t>(m.steps.size()) + 3});
+       return tanh(m, add(m, x, input));
+     }},
 };
 
 // In milliseconds of processor time, the best of three.

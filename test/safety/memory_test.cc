@@ -91,6 +91,10 @@ INSTANTIATE_TEST_SUITE_P(Cases, EachAllocation,
                                          "programs/layers/attention", "audio/round-trip-uncentered",
                                          "edges/layout/conv-then-mean-channels-last", "xnnpack/shapes/conv",
                                          "xnnpack/weights/ptd_int8", "xnnpack/bf16/linear", "xnnpack/program/state"));
+// The operators for which XNNPACK allocates tables of its own.
+INSTANTIATE_TEST_SUITE_P(Tables, EachAllocation,
+                         testing::Values("xnnpack/fp32/avg_pool", "xnnpack/fp32/resize", "xnnpack/dynamic_int8/conv",
+                                         "xnnpack/int8/conv_transposed_per_tensor"));
 
 // Once alone, and once with all that follow it, so that cleaning up gets no memory either.
 TEST_P(EachAllocation, FailsInTurn) {

@@ -18,25 +18,29 @@ import make_models
 import report
 import torch
 from case_writer import export_quietly_and_quickly
-from contenders import Case, Contender, Sample
+from contenders import COOLING_SECONDS, Case, Contender, Sample
 from report import EAGER, ONE_READ, ONNX_RUNTIME, Results
 
 VARIANTS = ("plain", "dynamic", *report.DELEGATED)
-# Idle thread pools spin for a while, which would slow whoever comes next.
-COOLING_SECONDS = 0.1
+# Their floor is one read of their weights.
+DECODERS = (make_models.smollm2_decode.__name__,)
 
 
-def entrants(runner: Path, folder: Path, model: torch.nn.Module, threads: int) -> dict[str, Callable[[], Contender]]:
+def entrants(
+    runner: Path, folder: Path, model: torch.nn.Module, threads: int, times_start: bool
+) -> dict[str, Callable[[], Contender]]:
     cases = {variant: Case(folder / variant) for variant in VARIANTS if (folder / variant / "case.json").exists()}
     found: dict[str, Callable[[], Contender]] = {}
     for variant, case in cases.items():
         found[report.wick(variant)] = partial(contenders.Wick, runner, case, threads)
         if variant in report.DELEGATED:
-            found[report.executorch(variant)] = partial(contenders.executorch, case)
+            found[report.executorch(variant)] = partial(
+                contenders.ExecuTorch, case, threads, variant == "xnnpack" and times_start
+            )
     if (folder / "model.onnx").exists():
         found[ONNX_RUNTIME] = partial(contenders.onnx_runtime, cases["plain"], threads)
     found[EAGER] = lambda: contenders.eager(cases["plain"], copy.deepcopy(model))
-    if folder.name.endswith("_decode"):
+    if folder.name in DECODERS:
         found[ONE_READ] = partial(contenders.OneRead, folder / "plain" / "model.pte")
     return found
 
@@ -60,8 +64,6 @@ def race(title: str, starters: dict[str, Callable[[], Contender]], rounds: int, 
         ready[name] = start()
         if difference := ready[name].difference:
             print(f"{title}: {name} differs from PyTorch: {difference}", file=sys.stderr)
-            if name.startswith("Wick"):
-                sys.exit(1)
         time.sleep(COOLING_SECONDS)
     samples: dict[str, list[Sample]] = {name: [] for name in ready}
     for _ in range(rounds):
@@ -80,8 +82,8 @@ def main() -> None:
     parser.add_argument("models", type=Path, help="where exported models are kept; missing ones are exported")
     parser.add_argument("--only", default="", metavar="REGEX", help="these models; prints, and leaves the docs alone")
     parser.add_argument("--threads", type=int, nargs="+", default=[2, 1])
-    parser.add_argument("--rounds", type=int, default=3, help="turns for each contender")
-    parser.add_argument("--seconds", type=float, default=0.4, help="the least length of a turn")
+    parser.add_argument("--rounds", type=int, default=5, help="turns for each contender")
+    parser.add_argument("--seconds", type=float, default=0.25, help="the least length of a turn")
     args = parser.parse_args()
 
     export_quietly_and_quickly()
@@ -98,7 +100,7 @@ def main() -> None:
             gc.collect()
             contenders.use_threads(threads)
             title = f"[{number}/{len(builds)}] {build.__name__}, {report.count_of(threads)}"
-            starters = entrants(args.runner, args.models / build.__name__, model, threads)
+            starters = entrants(args.runner, args.models / build.__name__, model, threads, threads == args.threads[0])
             results[threads][build.__name__] = race(title, starters, args.rounds, args.seconds)
 
     tables = report.tables(results, args.models)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import multiprocessing
 import re
 import statistics
 import subprocess
@@ -21,6 +22,8 @@ from executorch.kernels import quantized  # noqa: F401 (it registers the operato
 from executorch.runtime import Runtime
 
 MIN_CALLS = 3
+# Idle thread pools spin for a while, which would slow whoever comes next.
+COOLING_SECONDS = 0.1
 
 
 @dataclass
@@ -61,7 +64,9 @@ class Wick:
         self.command = [str(runner.resolve()), f"--cpu_threads={threads}"]
         self.case = case
         verdict, detail = check.run_case(self.command, case.folder, timeout=600)
-        self.difference = None if verdict == "passed" else f"{verdict}: {detail}"
+        if verdict != "passed":
+            raise SystemExit(f"Wick fails {case.folder}: {verdict}: {detail}")
+        self.difference: str | None = None
         self.estimate_ms = self.execute(MIN_CALLS).median_ms
 
     def execute(self, calls: int) -> Sample:
@@ -76,21 +81,17 @@ class Wick:
 
 
 class InProcess:
-    """A peer that is called from Python. `load` gives a function from the inputs to the first output."""
+    """A peer that is called from Python. `run` takes the inputs and gives the first output."""
 
-    def __init__(self, case: Case, load: Callable[[], Callable[..., Any]], convert: Callable[[Any], Any]) -> None:
+    def __init__(self, case: Case, run: Callable[..., Any], convert: Callable[[Any], Any]) -> None:
         inputs = [[convert(array) for array in case.inputs(call)] for call in range(len(case.calls))]
-        start = time.perf_counter()
-        run = load()
-        first = run(*inputs[0])
-        self.first_result_ms = 1000 * (time.perf_counter() - start)
-        self.difference = case.difference(0, first)
-        for call in range(1, len(inputs)):
-            self.difference = case.difference(call, run(*inputs[call])) or self.difference
+        self.difference: str | None = None
+        for call, given in enumerate(inputs):
+            self.difference = case.difference(call, run(*given)) or self.difference
         self.call = lambda: run(*inputs[-1])
 
     def sample(self, seconds: float) -> Sample:
-        return Sample(median_ms(self.call, seconds), self.first_result_ms)
+        return Sample(median_ms(self.call, seconds))
 
 
 def median_ms(call: Callable[[], Any], seconds: float) -> float:
@@ -110,28 +111,50 @@ def use_threads(threads: int) -> None:
     portable_lib._unsafe_reset_threadpool(threads)
 
 
-def executorch(case: Case) -> InProcess:
-    def load() -> Callable[..., Any]:
-        method = Runtime.get().load_program(case.folder / "model.pte").load_method("forward")
-        return lambda *inputs: method.execute(inputs)[0]
+def load_executorch(case: Case) -> Callable[..., Any]:
+    method = Runtime.get().load_program(case.folder / "model.pte").load_method("forward")
+    return lambda *inputs: method.execute(inputs)[0]
 
-    return InProcess(case, load, torch.from_numpy)
+
+def executorch_first_result_ms(case: Case, threads: int) -> float:
+    use_threads(threads)
+    Runtime.get()
+    inputs = [torch.from_numpy(array) for array in case.inputs(-1)]
+    start = time.perf_counter()
+    load_executorch(case)(*inputs)
+    return 1000 * (time.perf_counter() - start)
+
+
+class ExecuTorch(InProcess):
+    """Like Wick's, its first result is timed in a process that has run no model, and so has no memory to reuse."""
+
+    def __init__(self, case: Case, threads: int, times_start: bool) -> None:
+        super().__init__(case, load_executorch(case), torch.from_numpy)
+        self.arguments = (case, threads)
+        self.times_start = times_start
+
+    def sample(self, seconds: float) -> Sample:
+        sample = super().sample(seconds)
+        if self.times_start:
+            context = multiprocessing.get_context("forkserver")
+            context.set_forkserver_preload(["__main__", __name__])
+            time.sleep(COOLING_SECONDS)
+            with context.Pool(1) as pool:
+                sample.first_result_ms = pool.apply(executorch_first_result_ms, self.arguments)
+        return sample
 
 
 def onnx_runtime(case: Case, threads: int) -> InProcess:
-    def load() -> Callable[..., Any]:
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = threads
-        options.log_severity_level = 3
-        session = onnxruntime.InferenceSession(case.folder.parent / "model.onnx", options)
-        names = [each.name for each in session.get_inputs()]
-        return lambda *inputs: session.run(None, dict(zip(names, inputs, strict=True)))[0]
-
-    return InProcess(case, load, np.asarray)
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    options.log_severity_level = 3
+    session = onnxruntime.InferenceSession(case.folder.parent / "model.onnx", options)
+    names = [each.name for each in session.get_inputs()]
+    return InProcess(case, lambda *inputs: session.run(None, dict(zip(names, inputs, strict=True)))[0], np.asarray)
 
 
 def eager(case: Case, model: torch.nn.Module) -> InProcess:
-    return InProcess(case, lambda: model, torch.from_numpy)
+    return InProcess(case, model, torch.from_numpy)
 
 
 class OneRead:

@@ -35,7 +35,11 @@ TEST(Inspect, DescribesAMethod) {
   EXPECT_THAT(to_json(report),
               HasSubstr(R"({"kind": "Tensor", "dtype": "int64", "sizes": [1], "dynamic": false, "dim_order": [0]})"));
   EXPECT_THAT(to_text(examine_case("programs/dynamic/bound")), HasSubstr("float32 up to ["));
-  EXPECT_THAT(to_text(examine_case("programs/control/cond")), HasSubstr("It runs as written: "));
+
+  test::MethodSketch twice = test::negation();
+  twice.steps.push_back(twice.steps.back());
+  EXPECT_THAT(to_text(examine_bytes(test::write_program({twice}))),
+              HasSubstr("It runs as written: a tensor is written twice"));
 }
 
 TEST(Inspect, GivesTheMemoryThatLoadingTakes) {

@@ -9,18 +9,8 @@
 namespace wick::tuned {
 namespace {
 
-// Makes an operator of a step in views.h, whose parameters it shares.
 template <auto kStep>
-struct Through;
-
-template <class... Parameters, Status (*kStep)(Context&, View&, Parameters...)>
-struct Through<kStep> {
-  static Status copy(Context& ctx, const Tensor& self, Parameters... parameters, Tensor& out) {
-    View view(self);
-    WICK_TRY(kStep(ctx, view, parameters...));
-    return assign(ctx, out, view);
-  }
-};
+using Through = ops::CopyThrough<kStep, assign>;
 
 Status expand(Context& ctx, View& view, IntList sizes, bool /*implicit*/) { return ops::expand_view(ctx, view, sizes); }
 

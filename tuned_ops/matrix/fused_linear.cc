@@ -23,6 +23,10 @@ Status read_weight(Context& ctx, const Tensor& x, const Tensor& weight, bool tra
              weight.sizes());
   if (weight.rank() == 3) {
     product.packed_b = weight.data<float>();
+  } else if (weight.dtype() != ScalarType::kFloat32) {
+    const Matrix strides = transposed ? matrix_of(weight).transposed() : matrix_of(weight);
+    product.half_b = {{weight.data<uint16_t>(), strides.row_stride, strides.column_stride},
+                      weight.dtype() == ScalarType::kBFloat16};
   } else {
     product.b = transposed ? matrix_of(weight).transposed() : matrix_of(weight);
   }
@@ -44,12 +48,12 @@ void add_to(Context& ctx, Tensor& out, const Tensor& addend) {
 
 }  // namespace
 
-// The weight is [depth, columns], or its transpose, or panels from pack_panels. The bias has one row. With `shape`, the
-// product is viewed as that before the residual is added.
+// The weight is [depth, columns] or its transpose, which may have 16 bits, or panels from pack_panels. The bias has one
+// row. With `shape`, the product is viewed as that before the residual is added.
 Status fused_linear(Context& ctx, const Tensor& x, const Tensor& weight, bool transposed, int64_t columns,
                     const Tensor* bias, int64_t activation, std::optional<IntList> shape, const Tensor* residual,
                     Tensor& out) {
-  WICK_CHECK(ctx, all_float32({&x, &weight, bias, residual, &out}), "the operands must be float32");
+  WICK_CHECK(ctx, all_float32({&x, bias, residual, &out}), "the operands must be float32");
   WICK_CHECK(ctx, x.rank() == 2 || (x.rank() > 0 && x.is_row_major()), "the input {} is not row-major", x.sizes());
   Gemm product{.rows = 1, .columns = columns, .depth = size_from_end(x, 1), .c_stride = columns};
   for (int d = 0; d < x.rank() - 1; ++d) product.rows *= x.size(d);

@@ -202,10 +202,8 @@ class Module {
   const Result<>& status() const { return status_; }
 
   std::vector<std::string> methods() const {
-    std::vector<std::string> names;
-    for (size_t i = 0; i < wick_program_method_count(program_.get()); ++i) {
-      names.emplace_back(wick_program_method_name(program_.get(), i));
-    }
+    std::vector<std::string> names(wick_program_method_count(program_.get()));
+    for (size_t i = 0; i < names.size(); ++i) names[i] = wick_program_method_name(program_.get(), i);
     return names;
   }
 

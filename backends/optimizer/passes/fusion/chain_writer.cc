@@ -93,7 +93,7 @@ class ChainWriter {
       if (argument->is_tensor()) {
         call.terms[i] = term_of(argument, node);
         if (!call.terms[i]) return std::nullopt;
-      } else if (argument->producer != nullptr || argument->is_input) {
+      } else if (argument->producer != nullptr || argument->borrowed) {
         return std::nullopt;
       } else {
         call.values[i] = argument->literal;

@@ -319,5 +319,51 @@ TEST(FuseElementwise, RandomGraphsKeepTheirResults) {
   }
 }
 
+// Windows of random sizes over the last two or three dimensions. Gives the node.
+Node* random_pool(Graph& graph, uint32_t seed, bool takes_maxima) {
+  std::mt19937 random(seed);
+  const auto up_to = [&](int64_t most) { return 1 + static_cast<int64_t>(random() % most); };
+  const bool is_3d = up_to(2) == 1;
+  const bool rounds_up = up_to(2) == 1;
+  Sizes in = {2, 3};
+  Sizes out = in;
+  Ints kernel, stride, padding, dilation;
+  for (int left = is_3d ? 3 : 2; left > 0; --left) {
+    const int64_t taps = kernel.emplace_back(up_to(4));
+    const int64_t step = stride.emplace_back(up_to(3));
+    const int64_t margin = padding.emplace_back(up_to(taps / 2 + 1) - 1);
+    const int64_t window = (taps - 1) * dilation.emplace_back(takes_maxima ? up_to(2) : 1) + 1;
+    const int64_t size = in.emplace_back(window + (left == 1 ? 9 + up_to(60) : up_to(5)));
+    const int64_t last = (size + 2 * margin - window + (rounds_up ? step - 1 : 0)) / step;
+    out.push_back(last * step - margin >= size ? last : last + 1);
+  }
+  Operand* x = input(graph, ScalarType::kFloat32, in);
+  Operand* y = graph.tensor(ScalarType::kFloat32, out);
+  if (!takes_maxima) {
+    return graph.insert(nullptr, is_3d ? "aten::avg_pool3d.out" : "aten::avg_pool2d.out",
+                        {x, kernel, stride, padding, rounds_up, up_to(2) == 1, std::nullopt, y});
+  }
+  // The logarithm makes half of the pixels NaN in some of the cases.
+  if (up_to(4) == 1) x = add(graph, "aten::log.out", {x, graph.tensor_like(*x)});
+  return graph.insert(nullptr, is_3d ? "aten::max_pool3d_with_indices.out" : "aten::max_pool2d_with_indices.out",
+                      {x, kernel, stride, padding, dilation, rounds_up, y, graph.tensor(ScalarType::kInt64, out)});
+}
+
+TEST(FusePools, RandomWindowsAgree) {
+  for (uint32_t seed = 0; seed < 80; ++seed) {
+    Differential test([&](Graph& graph) { output(graph, random_pool(graph, seed, seed % 2 == 0)->out()); });
+    EXPECT_THAT(test.operators(), ::testing::Contains("wick::pool")) << seed;
+    EXPECT_TRUE(test.agrees()) << seed;
+  }
+}
+
+TEST(FusePools, LeavesOneWhoseIndicesAreUsed) {
+  Differential test([](Graph& graph) {
+    for (Operand* result : random_pool(graph, 1, true)->outputs) output(graph, result);
+  });
+  EXPECT_THAT(test.operators(), ::testing::Not(::testing::Contains("wick::pool")));
+  EXPECT_TRUE(test.agrees());
+}
+
 }  // namespace
 }  // namespace wick::optimizer

@@ -32,7 +32,7 @@ inline std::optional<double> scalar_in(Graph& graph, Operand* operand) {
 // An input may lie in the caller's memory, which Wick never writes to.
 inline bool can_overwrite(Operand* source, const Operand& result) {
   return source->dtype == result.dtype && source->sizes == result.sizes && source->dim_order == result.dim_order &&
-         !source->root()->is_input;
+         source->root()->producer != nullptr;
 }
 
 }  // namespace wick::optimizer

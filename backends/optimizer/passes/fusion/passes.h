@@ -21,4 +21,7 @@ void spell_out_channel_norms(Graph& graph);
 // wick::elementwise. Lets their results overwrite an input.
 void fuse_elementwise(Graph& graph);
 
+// Turns average pooling, and max pooling whose indices are not used, into wick::pool.
+void fuse_pools(Graph& graph);
+
 }  // namespace wick::optimizer

@@ -39,7 +39,7 @@ std::optional<Alias> contiguous_part(const Node& node) {
   const std::optional<int64_t> given_start = node.argument(2)->is_none() ? 0 : node.argument(2)->integer();
   if (x.dynamic || out.dynamic || !out.is_dense(x.dtype) || out.numel() == 0 ||
       out.rank() != x.rank() - (selects ? 1 : 0) || !given_dim || *given_dim < -x.rank() || *given_dim >= x.rank() ||
-      !given_start || (!selects && (node.argument(4)->integer() != 1 || node.argument(3)->producer != nullptr))) {
+      !given_start || (!selects && (node.argument(4)->integer() != 1 || !node.argument(3)->is_constant))) {
     return std::nullopt;
   }
   const int dim = static_cast<int>(*given_dim < 0 ? *given_dim + x.rank() : *given_dim);
@@ -65,7 +65,8 @@ std::optional<Alias> alias_of(const Node& node) {
 void make_views(Graph& graph) {
   for (Node* node : graph.nodes()) {
     const std::optional<Alias> alias = alias_of(*node);
-    if (!alias || node->argument(0)->root()->is_constant || !may_share_memory(*node)) continue;
+    const Operand* root = alias ? node->argument(0)->root() : nullptr;
+    if (!alias || root->is_constant || root->borrowed || !may_share_memory(*node)) continue;
     graph.replace(node, "wick::alias", {node->argument(0), alias->sources, node->out()})->view_offset = alias->offset;
   }
 }

@@ -9,6 +9,10 @@ namespace wick::optimizer {
 // squeeze, unsqueeze or permutation keeps its operator until make_views.
 void simplify(Graph& graph);
 
+// Reads a grid of rows and columns in two steps, of which the second copies whole rows. Bicubic upsampling is exported
+// as 16 such grids, which share their first steps.
+void split_indices(Graph& graph);
+
 // Computes what depends on no input, unless keeping the result would take much more memory than making it does.
 void fold_constants(Graph& graph);
 

@@ -55,9 +55,10 @@ std::optional<Linear> product_of(const Node& node) {
 
 bool is_supported(const Linear& linear, const Operand& out) {
   const Operand& x = *linear.x;
-  return is_float(&x) && (x.rank() == 2 || (x.rank() > 0 && x.is_row_major())) && is_float(linear.weight) &&
-         linear.weight->rank() == 2 && linear.weight->numel() > 0 && x.size(-1) == linear.depth() &&
-         out.is_dense(ScalarType::kFloat32) && !out.is_constant && !linear.weight->dynamic &&
+  return is_float(&x) && (x.rank() == 2 || (x.rank() > 0 && x.is_row_major())) &&
+         (is_float(linear.weight) || is_half(linear.weight)) && linear.weight->rank() == 2 &&
+         linear.weight->numel() > 0 && x.size(-1) == linear.depth() && out.is_dense(ScalarType::kFloat32) &&
+         !out.is_constant && !linear.weight->dynamic &&
          (linear.bias == nullptr || is_bias(linear.bias, linear.columns()));
 }
 
@@ -101,8 +102,8 @@ Node* absorb_epilogue(Linear& linear, Node* last) {
 // would double its memory, so methods with state pack block by block in each call, at the cost of about six more rows.
 bool is_worth_packing(const Graph& graph, const Linear& linear) {
   const bool little_padding = packed_floats(1, linear.columns()) <= linear.columns() + linear.columns() / 8;
-  return linear.weight->is_constant && graph.state.empty() && linear.x->numel() / linear.depth() > kFewRows &&
-         little_padding;
+  return is_float(linear.weight) && linear.weight->is_constant && graph.state.empty() &&
+         linear.x->numel() / linear.depth() > kFewRows && little_padding;
 }
 
 Operand* packed_weight(Graph& graph, const Linear& linear) {
@@ -122,6 +123,11 @@ void fuse_linear(Graph& graph) {
   for (Node* node : graph.nodes()) {
     std::optional<Linear> linear = product_of(*node);
     if (!linear) continue;
+    if (!is_float(linear->weight)) continue;
+    if (const Node* cast = linear->weight->made_by(kCast);
+        cast != nullptr && is_half(cast->argument(0)) && cast->argument(0)->sizes == linear->weight->sizes) {
+      linear->weight = cast->argument(0);
+    }
     if (const Node* producer = linear->weight->producer;
         producer != nullptr && permutation_of(*producer) == Ints{1, 0}) {
       linear->weight = producer->argument(0);

@@ -34,6 +34,10 @@ Node* spelled_out_silu(const Operand& x) {
 
 bool is_float(const Operand* operand) { return operand->is_tensor() && operand->dtype == ScalarType::kFloat32; }
 
+bool is_half(const Operand* operand) {
+  return operand->is_tensor() && (operand->dtype == ScalarType::kFloat16 || operand->dtype == ScalarType::kBFloat16);
+}
+
 std::optional<Scaling> scaling_of(Graph& graph, const Node& node) {
   const bool divides = node.is("aten::div.out") || node.is("aten::div.Scalar_out");
   if (!divides && !node.is("aten::mul.out") && !node.is("aten::mul.Scalar_out")) return std::nullopt;

@@ -1,4 +1,4 @@
-// Small patterns that several of these passes look for. All take only float32.
+// Small patterns that several of these passes look for. They take only float32.
 #pragma once
 
 #include <optional>
@@ -8,7 +8,10 @@
 
 namespace wick::optimizer {
 
+inline constexpr std::string_view kCast = "aten::_to_copy.out";
+
 bool is_float(const Operand* operand);
+bool is_half(const Operand* operand);  // float16 or bfloat16.
 
 // A node that gives `x` times a finite constant other than 0.
 struct Scaling {

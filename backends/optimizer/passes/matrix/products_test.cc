@@ -1,4 +1,4 @@
-// Linear layers, convolutions and the tuned products, against the graphs as written.
+// Linear layers and the tuned products, against the graphs as written.
 #include <random>
 
 #include "backends/optimizer/passes/matrix/test_builder.h"
@@ -141,45 +141,23 @@ TEST_P(Products, TunedOperatorsTakeAnyDimOrderAndScaling) {
   }
 }
 
-struct Convolution {
-  Index batches = 1, groups = 1, channels = 3, filters = 4, length = 20;
-  Index taps = 3, stride = 1, padding = 0, dilation = 1;
-  bool biased = true, dynamic = false;
-};
-
-// The filters are an input, as they are under weight normalization, so no backend can take them at load.
-Operand* convolve(Builder& b, const Convolution& c) {
-  Operand* x = b.given({c.batches, c.groups * c.channels, c.length}, c.dynamic);
-  const Index length = (c.length + 2 * c.padding - (c.taps - 1) * c.dilation - 1) / c.stride + 1;
-  Operand* y = b.op(
-      "aten::convolution.out",
-      {x, b.given({c.groups * c.filters, c.channels, c.taps}), c.biased ? b.weights({c.groups * c.filters}) : nullptr,
-       Ints{c.stride}, Ints{c.padding}, Ints{c.dilation}, false, Ints{0}, int64_t{c.groups}},
-      {c.batches, c.groups * c.filters, length});
-  return gelu(b, y, "none");
-}
-
-TEST_P(Products, ConvolutionsOfRandomShapesAgree) {
-  std::mt19937 random(1);
-  const auto up_to = [&](Index most) { return 1 + static_cast<Index>(random() % most); };
-  for (int trial = 0; trial < 50; ++trial) {
-    Convolution c{up_to(2), up_to(3), up_to(5), up_to(9), up_to(200), up_to(7), up_to(5), up_to(40) - 1, up_to(3)};
-    c.length = std::max(c.length, (c.taps - 1) * c.dilation + 1 - 2 * c.padding);
-    c.biased = up_to(2) == 1;
-    Built test([&](Builder& b) { return convolve(b, c); });
-    EXPECT_THAT(test.operators(), ElementsAre("wick::conv1d"));
-    EXPECT_TRUE(test.agrees()) << trial;
+TEST_P(Products, SixteenBitWeightsAreReadAsTheyAreStored) {
+  for (const ScalarType dtype : {kFloat16, kBFloat16}) {
+    for (const Index rows : {1, 5, 23}) {
+      for (const bool transposed : {false, true}) {
+        Built test([&](Builder& b) {
+          Operand* weight =
+              constant(b.graph, test::Array::random(dtype, transposed ? Sizes{37, 300} : Sizes{300, 37}, 7));
+          if (transposed) weight = b.op("aten::permute_copy.out", {weight, Ints{1, 0}}, {300, 37}, dtype);
+          Operand* bias = constant(b.graph, test::Array::random(dtype, {37}, 8));
+          return b.op("aten::addmm.out", {bias, input(b.graph, dtype, {rows, 300}), weight, int64_t{1}, int64_t{1}},
+                      {rows, 37}, dtype);
+        });
+        EXPECT_THAT(test.operators(), ElementsAre("aten::_to_copy.out", "wick::linear", "aten::_to_copy.out"));
+        EXPECT_TRUE(test.agrees({}, dtype == kFloat16 ? 1e-3 : 8e-3)) << rows;  // One step of the dtype.
+      }
+    }
   }
-}
-
-TEST_P(Products, AConvolutionSpansSeveralBlocks) {
-  Built test([](Builder& b) { return convolve(b, {.channels = 301, .length = 420, .stride = 2, .padding = 1}); });
-  EXPECT_TRUE(test.agrees());
-}
-
-TEST(Conv1d, FollowsADynamicLength) {
-  Built test([](Builder& b) { return convolve(b, {.length = 90, .stride = 2, .padding = 1, .dynamic = true}); });
-  for (const Index length : {90, 1, 34}) EXPECT_TRUE(test.agrees({random_floats({1, 3, length})})) << length;
 }
 
 }  // namespace

@@ -17,6 +17,7 @@ wick_library(
     deps = [
         "//backends/optimizer:graph",
         "//backends/optimizer/passes/general",
+        "//backends/optimizer/passes/matrix",
         "//backends/xnnpack:graph",
         "//kernels/winograd",
         "//runtime",

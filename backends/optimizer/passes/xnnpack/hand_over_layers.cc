@@ -2,6 +2,7 @@
 #include <cmath>
 #include <unordered_set>
 
+#include "backends/optimizer/passes/matrix/passes.h"
 #include "backends/optimizer/passes/xnnpack/layers.h"
 #include "backends/optimizer/passes/xnnpack/passes.h"
 #include "backends/optimizer/passes/xnnpack/quantization.h"
@@ -94,12 +95,24 @@ std::optional<xnnpack::Graph> quantized_region(Graph& graph, Layer& layer) {
   return region;
 }
 
-bool suits_xnnpack(const Layer& convolution) {
+bool suits_xnnpack(const Node& node, const Layer& convolution) {
   const Filter& filter = convolution.filter;
   const double flops = 2.0 * static_cast<double>(convolution.last->out()->numel()) *
-                       static_cast<double>(filter.group_inputs() * convolution.node.width.size);
+                       static_cast<double>(filter.group_inputs() * convolution.node.width.size) /
+                       static_cast<double>(filter.inputs_first ? convolution.node.width.stride : 1);
   const bool is_depthwise = filter.groups > 1 && filter.group_inputs() == 1;
-  return convolution.x->rank() == 4 || filter.inputs_first || is_depthwise || flops < kMostFlopsOfSmallSignal;
+  return convolution.x->rank() == 4 || is_depthwise || flops < kMostFlopsOfSmallSignal || !can_fuse_convolution(node);
+}
+
+// `is_fed` says that the layer's input comes from a region.
+std::optional<xnnpack::Graph> region_for(Graph& graph, const Node& node, Layer& layer, bool is_fed) {
+  if (layer.node.op == Op::kPrelu) {
+    Chain chain(4);
+    return chain.add(layer.node, chain.floats(), {constant_of(layer.factors)}).finish();
+  }
+  std::optional<xnnpack::Graph> region = quantized_region(graph, layer);
+  if (region || !(is_linear(layer) ? is_fed : suits_xnnpack(node, layer))) return region;
+  return with_float_input(layer, float_filter(graph, layer.filter, layer.factors));
 }
 
 // Gives [N, L, C] a height of 1, or takes that away. Only a view can join a region, and it has one size that may vary.
@@ -151,12 +164,10 @@ void hand_over_layers(Graph& graph) {
       from_regions.insert(node->outputs.begin(), node->outputs.end());
 
     std::optional<Layer> layer = convolution_of(graph, node);
+    if (!layer && is_fed) layer = prelu_of(graph, node);
     if (!layer) layer = linear_of(graph, node);
     if (!layer || layer->x->rank() != layer->last->out()->rank()) continue;
-    std::optional<xnnpack::Graph> region = quantized_region(graph, *layer);
-    if (!region && (is_linear(*layer) ? is_fed : suits_xnnpack(*layer))) {
-      region = with_float_input(*layer, float_filter(graph, layer->filter, layer->factors));
-    }
+    std::optional<xnnpack::Graph> region = region_for(graph, *node, *layer, is_fed);
     if (!region) continue;
     from_regions.insert(layer->last->out());
     replace_layer(graph, *layer, std::move(*region));

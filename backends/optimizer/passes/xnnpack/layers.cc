@@ -94,4 +94,23 @@ std::optional<Layer> linear_of(Graph& graph, Node* node) {
   return Layer{{.op = Op::kLinear}, x, filter, std::move(*bias), {}, node};
 }
 
+// The exporter writes where(x > 0, x, slopes * x).
+std::optional<Layer> prelu_of(Graph& graph, Node* node) {
+  if (!node->is("aten::where.self_out")) return std::nullopt;
+  Operand* x = node->argument(1);
+  const Node* test = node->argument(0)->made_by("aten::gt.Scalar_out");
+  const Node* product = node->argument(2)->made_by("aten::mul.out");
+  if (!is_activation(x) || x->rank() != 4 || !is_activation(node->out()) || node->out()->sizes != x->sizes ||
+      test == nullptr || test->argument(0) != x || !is_number(test->argument(1), 0) || product == nullptr ||
+      product->argument(1) != x || !is_float_tensor(product->out())) {
+    return std::nullopt;
+  }
+  Operand* slopes = product->argument(0);
+  const bool is_by_channel = slopes->sizes == Sizes{1, x->size(1), 1, 1} || slopes->numel() == 1;
+  if (!is_float_tensor(slopes) || slopes->rank() > 4 || !is_by_channel) return std::nullopt;
+  const auto* values = reinterpret_cast<const float*>(graph.materialize(slopes));
+  if (values == nullptr) return std::nullopt;
+  return Layer{.node = {.op = Op::kPrelu}, .x = x, .factors = {values, values + slopes->numel()}, .last = node};
+}
+
 }  // namespace wick::optimizer

@@ -1,4 +1,4 @@
-// Recognises the convolutions and linear layers whose weights are constant.
+// Recognises the convolutions, linear layers and PReLUs whose weights are constant.
 #pragma once
 
 #include "backends/optimizer/passes/xnnpack/weights.h"
@@ -10,7 +10,7 @@ struct Layer {
   Operand* x;
   Filter filter;
   std::vector<float> bias;
-  std::vector<float> factors;  // For the filter, from a batch norm. Otherwise empty.
+  std::vector<float> factors;  // For the filter, from a batch norm; or a PReLU's slopes.
   Node* last;                  // Its result is the layer's.
 };
 
@@ -18,5 +18,7 @@ struct Layer {
 std::optional<Layer> convolution_of(Graph& graph, Node* node);
 // With the transposition of its weights.
 std::optional<Layer> linear_of(Graph& graph, Node* node);
+// Of an image. It has no filter.
+std::optional<Layer> prelu_of(Graph& graph, Node* node);
 
 }  // namespace wick::optimizer

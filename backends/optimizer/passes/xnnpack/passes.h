@@ -9,7 +9,7 @@ namespace wick::optimizer {
 void open_delegates(Graph& graph);
 
 // Makes a region of each convolution, with its padding and batch norm, of each linear layer with quantized weights,
-// and of each linear layer that a region feeds.
+// and of each linear layer or PReLU that a region feeds.
 void hand_over_layers(Graph& graph);
 
 // Merges regions with each other and with the operators around them, so that images stay channels-last.

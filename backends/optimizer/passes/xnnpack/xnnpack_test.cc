@@ -170,12 +170,36 @@ TEST(HandOver, AClassifierFollowsDynamicShapes) {
     EXPECT_TRUE(test.agrees({random_floats(sizes)}));
 }
 
+Operand* prelu(Builder& b, Operand* x, const Sizes& slopes, double threshold = 0) {
+  Operand* is_kept = b.op("aten::gt.Scalar_out", {x, threshold}, x->sizes, ScalarType::kBool);
+  return b.op("aten::where.self_out", {is_kept, x, b.op("aten::mul.out", {b.weights(slopes), x}, x->sizes)}, x->sizes);
+}
+
+TEST(HandOver, APreluJoinsTheConvolutionsAroundIt) {
+  for (const Sizes& slopes : {Sizes{1, 4, 1, 1}, {1, 1, 1, 1}}) {
+    Built test([&](Builder& b) { return convolve(b, prelu(b, convolve(b, b.given({2, 3, 5, 4})), slopes)); });
+    EXPECT_THAT(test.operators(), is_one_region());
+    EXPECT_TRUE(test.agrees());
+  }
+}
+
+TEST(HandOver, WhatIsAlmostAPreluIsLeft) {
+  for (const auto& [slopes, threshold] : {std::pair{Sizes{1, 1, 1, 4}, 0.0}, {{1, 4, 1, 1}, 0.5}}) {
+    const auto build = [slopes = slopes, threshold = threshold](Builder& b) {
+      return prelu(b, convolve(b, b.given({2, 3, 5, 4})), slopes, threshold);
+    };
+    Built test(build);
+    EXPECT_THAT(test.operators(), Contains("wick::elementwise"));
+    EXPECT_TRUE(test.agrees());
+  }
+}
+
 TEST(HandOver, ASignalFollowsItsLength) {
   for (const Index batch : {1, 3}) {
     Built test([&](Builder& b) {
       return convolve(b, relu(b, convolve(b, b.given({batch, 4, 30}, true), {.groups = 4})));
     });
-    EXPECT_THAT(test.operators(), Not(Contains("wick::conv1d")));
+    EXPECT_THAT(test.operators(), Not(Contains("wick::convolution")));
     for (const Index length : {30, 1, 17}) EXPECT_TRUE(test.agrees({random_floats({length % batch + 1, 4, length})}));
   }
 }
@@ -215,15 +239,13 @@ TEST(HandOver, NearMissesStay) {
     EXPECT_THAT(test.operators(), Contains(name));
     EXPECT_TRUE(test.agrees()) << name;
   };
-  expect_to_stay("aten::convolution.out", [](Builder& b, Operand* x) {
-    return convolve(b, x, {}, b.given({4, 4, 3, 3}));
-  });
+  expect_to_stay("wick::convolution", [](Builder& b, Operand* x) { return convolve(b, x, {}, b.given({4, 4, 3, 3})); });
   expect_to_stay("aten::convolution.out", [](Builder& b, Operand* x) {
     return convolve(b, x, {.dilation = 2, .transposed = true, .output_padding = 1});
   });
   expect_to_stay("aten::max_pool2d_with_indices.out",
                  [](Builder& b, Operand* x) { return max_pool(b, x)->outputs[1]; });
-  expect_to_stay("aten::avg_pool2d.out", [](Builder& b, Operand* x) {
+  expect_to_stay("wick::pool", [](Builder& b, Operand* x) {
     return b.op("aten::avg_pool2d.out", {x, Ints{2, 2}, Ints{2, 2}, Ints{0, 0}, true, true, std::nullopt},
                 image_like(x, 3, 4));
   });

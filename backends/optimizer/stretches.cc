@@ -1,0 +1,176 @@
+#include "backends/optimizer/stretches.h"
+
+#include <algorithm>
+
+#include "backends/optimizer/graph.h"
+#include "backends/optimizer/places.h"
+
+namespace wick::optimizer {
+namespace {
+
+// Passes trust a value's layout in the file, so a move must not bring another.
+bool can_stand_for(const ValueSpec& source, const ValueSpec& target) {
+  if (source.value.kind() != target.value.kind()) return false;
+  if (!source.value.is_tensor()) return source.value.is_scalar();
+  const TensorLayout& from = source.tensor.layout;
+  const TensorLayout& to = target.tensor.layout;
+  return from.dtype == to.dtype && (to.dynamic || !from.dynamic) &&
+         std::equal(from.bounds.begin(), from.bounds.end(), to.bounds.begin(), to.bounds.end()) &&
+         std::equal(from.dim_order.begin(), from.dim_order.end(), to.dim_order.begin(), to.dim_order.end());
+}
+
+class Cutter {
+ public:
+  Cutter(const Plan& plan, const Dataflow& dataflow, const Instance& instance)
+      : plan_(plan), dataflow_(dataflow), instance_(instance), facts_(dataflow.values.size()) {
+    result_.varies.resize(facts_.size());
+  }
+
+  Stretches cut() && {
+    for (const int32_t state : dataflow_.state) {
+      if (!state_.add(tensor(state))) result_.failure = "state tensors overlap";
+      define(state);
+    }
+    for (const int32_t input : plan_.outline().inputs) {
+      if (dataflow_.values[input].value.is_tensor()) define(input);
+    }
+    std::vector<bool> is_landing(plan_.outline().instructions + 1);
+    for (Index i = 0; i < plan_.outline().instructions; ++i) {
+      if (plan_.instruction(i).type == Instruction::kJumpFalse) is_landing[plan_.instruction(i).target] = true;
+    }
+    for (Index i = 0; i < plan_.outline().instructions; ++i) take(i, is_landing[i]);
+    for (const int32_t output : plan_.outline().outputs) need(output);
+    for (auto stretch = result_.all.rbegin(); stretch != result_.all.rend(); ++stretch) {
+      if (!stretch->is_barrier) find_results(*stretch);
+    }
+    return std::move(result_);
+  }
+
+ private:
+  struct Facts {
+    bool is_seen = false;
+    bool is_needed = false;  // Outside the stretch that writes it.
+    Index stretch = -1;      // The one that wrote it last.
+    int32_t base = -1;       // Of a static view.
+  };
+
+  const TensorSpec& tensor(int32_t index) const { return dataflow_.values[index].tensor; }
+
+  bool calls(const Instruction& instruction, std::string_view name) const {
+    if (instruction.type != Instruction::kOperator) return false;
+    const OperatorName called = plan_.operator_name(instruction.subject);
+    return find_operator(instance_.operators(), called.name, called.overload)->name == name;
+  }
+
+  bool is_barrier(Index at) const {
+    const Instruction instruction = plan_.instruction(at);
+    const auto changes_something = [&](Use use) {
+      const TensorSpec& written = tensor(use.value);
+      return use.access != Access::kRead &&
+             (use.access == Access::kUpdate || facts_[use.value].is_seen || state_.touch(written) ||
+              (has_place(written) && instance_.shares(written.arena)));
+    };
+    const std::vector<Use>& uses = dataflow_.uses[at];
+    const auto is_also_read = [&](Use written) {
+      return written.access == Access::kWrite && !dataflow_.values[written.value].value.is_tensor() &&
+             std::any_of(uses.begin(), uses.end(),
+                         [&](Use use) { return use.value == written.value && use.access == Access::kRead; });
+    };
+    return instruction.type == Instruction::kJumpFalse || instruction.type == Instruction::kMove ||
+           calls(instruction, "executorch_prim::et_copy_index.tensor") ||
+           std::any_of(uses.begin(), uses.end(), changes_something) ||
+           std::any_of(uses.begin(), uses.end(), is_also_read);
+  }
+
+  void take(Index at, bool is_landing) {
+    const Instruction instruction = plan_.instruction(at);
+    const bool moves = instruction.type == Instruction::kMove;
+    if (moves && !can_stand_for(dataflow_.values[instruction.subject], dataflow_.values[instruction.target]))
+      result_.failure = "a move changes a value's layout";
+
+    std::vector<Stretch>& all = result_.all;
+    const bool barrier = is_barrier(at);
+    if (barrier || is_landing || all.empty() || all.back().is_barrier) all.push_back({at, at, barrier});
+    all.back().end = at + 1;
+    const Index current = std::ssize(all) - 1;
+    for (const Use use : dataflow_.uses[at]) {
+      if (use.access == Access::kWrite && !barrier) continue;
+      Facts& source = facts_[use.access == Access::kWrite ? use.value : source_of(use.value)];
+      source.is_needed |= source.stretch != current;
+    }
+    // Neither a move nor a view writes bytes.
+    const bool aliases = moves || calls(instruction, Graph::kView);
+    for (const Use use : dataflow_.uses[at]) {
+      if (use.access == Access::kRead) continue;
+      define(use.value, aliases);
+      facts_[use.value].stretch = current;
+    }
+  }
+
+  void define(int32_t index, bool aliases = false) {
+    result_.varies[index] = facts_[index].is_seen = true;
+    if (has_place(tensor(index)) && !aliases) last_written_[place_of(tensor(index))] = index;
+  }
+
+  // The value whose writing gives `index` its contents.
+  int32_t source_of(int32_t index) {
+    Facts& facts = facts_[index];
+    const TensorSpec& read = tensor(index);
+    if (!std::exchange(facts.is_seen, true) && has_place(read) && !instance_.shares(read.arena)) {
+      const auto found = last_written_.find(place_of(read));
+      if (found != last_written_.end() && read.nbytes <= tensor(found->second).nbytes) {
+        facts.base = found->second;
+      } else {
+        result_.failure = "a tensor is read that is no plain view of one that was written";
+      }
+    }
+    return facts.base >= 0 ? facts.base : index;
+  }
+
+  void need(int32_t index) {
+    if (dataflow_.values[index].value.kind() > Kind::kTensor) result_.failure = "an output is a list";
+    facts_[source_of(index)].is_needed = true;
+  }
+
+  // From the end, since a view that is needed needs its arguments.
+  void find_results(Stretch& stretch) {
+    for (Index at = stretch.end - 1; at >= stretch.begin; --at) {
+      const std::vector<Use>& uses = dataflow_.uses[at];
+      const auto is_result = [&](Use use) { return use.access == Access::kWrite && facts_[use.value].is_needed; };
+      if (!calls(plan_.instruction(at), Graph::kView)) {
+        for (auto use = uses.rbegin(); use != uses.rend(); ++use) {
+          if (is_result(*use)) stretch.results.push_back(use->value);
+        }
+      } else if (std::any_of(uses.begin(), uses.end(), is_result)) {
+        stretch.views.push_back(at);
+        for (const Use use : uses) facts_[source_of(use.value)].is_needed = true;
+      }
+    }
+    std::reverse(stretch.results.begin(), stretch.results.end());
+    std::reverse(stretch.views.begin(), stretch.views.end());
+  }
+
+  const Plan& plan_;
+  const Dataflow& dataflow_;
+  const Instance& instance_;
+  Stretches result_;
+  std::vector<Facts> facts_;  // By value.
+  DisjointTensors state_;
+  std::map<Place, int32_t> last_written_;
+};
+
+}  // namespace
+
+bool has_control_flow(const Plan& plan) {
+  for (Index i = 0; i < plan.outline().instructions; ++i) {
+    const Instruction::Type type = plan.instruction(i).type;
+    if (type == Instruction::kJumpFalse || type == Instruction::kMove) return true;
+  }
+  return false;
+}
+
+Stretches cut_into_stretches(const Plan& plan, const Dataflow& dataflow, const Instance& instance) {
+  return Cutter(plan, dataflow, instance).cut();
+}
+
+}  // namespace wick::optimizer
