@@ -28,8 +28,8 @@ bool is_list(const Operand& operand) {
 bool gives_constants(const Node& node) {
   const auto is_constant = [](const Operand* operand) { return operand->is_constant; };
   const auto is_static_tensor = [](const Operand* operand) { return operand->is_tensor() && !operand->dynamic; };
-  return node.op != nullptr && node.is_pure() && std::all_of(node.inputs.begin(), node.inputs.end(), is_constant) &&
-         std::all_of(node.outputs.begin(), node.outputs.end(), is_static_tensor);
+  return node.op != nullptr && std::all_of(node.inputs.begin(), node.inputs.end(), is_constant) &&
+         std::all_of(node.outputs.begin(), node.outputs.end(), is_static_tensor) && node.is_pure();
 }
 
 void substitute_output(Node& node, Operand* old, Operand* by) {
@@ -39,7 +39,10 @@ void substitute_output(Node& node, Operand* old, Operand* by) {
 
 }  // namespace
 
-Operand* Graph::copy_of(const Operand& prototype) { return &operands_.emplace_back(prototype); }
+Operand* Graph::copy_of(const Operand& prototype) {
+  is_tidy_ = false;
+  return &operands_.emplace_back(prototype);
+}
 
 Operand* Graph::tensor(ScalarType dtype, Sizes sizes, bool dynamic) {
   if (sizes.size() > kMaxRank) {
@@ -144,6 +147,7 @@ void Graph::add_use(Node& node, Operand*& argument, Access access) {
 }
 
 Node* Graph::link(Node* next) {
+  is_tidy_ = false;
   Node& node = nodes_.emplace_back();
   node.place_ = order_.insert(next != nullptr ? next->place_ : order_.end(), &node);
   return &node;
@@ -194,6 +198,7 @@ Node* Graph::replace(Node* old, std::string_view name, const std::vector<Argumen
 }
 
 void Graph::replace_uses(Operand* old, Operand* by) {
+  is_tidy_ = false;
   const std::vector<Node*> users = std::exchange(old->users, {});
   const std::vector<size_t> uses = std::exchange(old->uses, {});
   for (size_t i = 0; i < users.size(); ++i) {
@@ -214,6 +219,7 @@ void Graph::replace_uses(Operand* old, Operand* by) {
 }
 
 void Graph::erase(Node* node) {
+  is_tidy_ = false;
   node->erased = true;
   order_.erase(node->place_);
   for (size_t i = 0; i < node->inputs.size(); ++i) {
@@ -236,8 +242,8 @@ void Graph::erase_if_unused(Node* node) {
   for (std::vector<Node*> pending = {node}; !pending.empty();) {
     Node* candidate = pending.back();
     pending.pop_back();
-    if (candidate->erased || !candidate->is_pure() ||
-        std::any_of(candidate->outputs.begin(), candidate->outputs.end(), is_used))
+    if (candidate->erased || std::any_of(candidate->outputs.begin(), candidate->outputs.end(), is_used) ||
+        !candidate->is_pure())
       continue;
     erase(candidate);
     for (const Operand* input : candidate->inputs) {
@@ -264,6 +270,7 @@ void Graph::detach(Operand* constant) {
 }
 
 void Graph::tidy() {
+  if (is_tidy_) return;
   const std::vector<Node*> all = nodes();
   std::unordered_set<const Operand*> updated_later;
   for (auto at = all.rbegin(); at != all.rend(); ++at) {
@@ -285,6 +292,7 @@ void Graph::tidy() {
     operand.owner = nullptr;
     operand.data = nullptr;
   }
+  is_tidy_ = true;
 }
 
 void Graph::fail(std::string reason) {

@@ -201,6 +201,7 @@ class Graph {
   std::deque<Node> nodes_;
   std::list<Node*> order_;
   std::string failure_;
+  bool is_tidy_ = false;  // Most passes find nothing to change.
 };
 
 // One node a line.
