@@ -15,6 +15,7 @@ load("//tools/cross:toolchains.bzl", "cross_toolchains")
 ) for family in [
     "android",
     "apple",
+    "armv7",
     "linux",
 ]]
 

@@ -22,7 +22,7 @@ def declare_target(name, compiler_script, constraints, libc, link_flags, tools):
         abi_libc_version = "unknown",
         abi_version = "unknown",
         compile_flags = ["-fstack-protector", "-fno-omit-frame-pointer", "-Wall"],
-        compiler = "gcc" if "@platforms//os:linux" in constraints else "clang",
+        compiler = "gcc" if name == "aarch64" else "clang",
         cpu = name,
         # Wick names its own headers by relative paths, so any absolute one is the compiler's.
         cxx_builtin_include_directories = ["/"],

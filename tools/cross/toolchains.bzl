@@ -18,6 +18,19 @@ def _linux_targets(ctx):
         link_flags = ["-Wl,--gc-sections", "-Wl,-z,relro,-z,now", "-lstdc++", "-lm"],
     )]
 
+# With the compiler and the instructions of Android's armeabi-v7a, for which it stands in under qemu-user.
+def _armv7_targets(ctx):
+    compiler, archiver = ctx.which("clang"), ctx.which("arm-linux-gnueabihf-ar")
+    if not compiler or not archiver:
+        fail("clang or arm-linux-gnueabihf-ar is not on PATH. On Debian: apt-get install clang g++-arm-linux-gnueabihf")
+    return [_target(
+        cpu = "armv7a",
+        constraints = ["os:linux", "cpu:armv7"],
+        compiler = [str(compiler), "--target=armv7a-linux-gnueabihf", "-mfpu=neon", "-D_FILE_OFFSET_BITS=64"],
+        tools = {tool: str(archiver).removesuffix("ar") + tool for tool in _BINUTILS},
+        link_flags = ["-Wl,--gc-sections", "-Wl,-z,relro,-z,now", "-lstdc++", "-lm"],
+    )]
+
 def _android_targets(ctx):
     prebuilt = ctx.path(ctx.os.environ.get("ANDROID_NDK_HOME", "") + "/toolchains/llvm/prebuilt")
     if not prebuilt.exists:
@@ -71,7 +84,7 @@ def _apple_targets(ctx):
         ]
     ]
 
-_FAMILIES = {"android": _android_targets, "apple": _apple_targets, "linux": _linux_targets}
+_FAMILIES = {"android": _android_targets, "apple": _apple_targets, "armv7": _armv7_targets, "linux": _linux_targets}
 
 def _cross_toolchains(ctx):
     lines = ['load("%s", "declare_target")' % Label(":declare_target.bzl")]
