@@ -7,7 +7,7 @@ import functools
 import json
 import logging
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -27,6 +27,19 @@ TOLERANCES = {
     torch.float64: (1e-7, 1e-9),
     torch.complex128: (1e-7, 1e-9),
 }
+
+
+class Assembly(torch.nn.Module):
+    """The base of modules that are a function of some parts: layers, parameters or buffers."""
+
+    def __init__(self, function: Callable[..., Any], **parts: torch.nn.Module | torch.Tensor) -> None:
+        super().__init__()
+        self.function, self.names = function, list(parts)
+        for name, part in parts.items():
+            if isinstance(part, (torch.nn.Module, torch.nn.Parameter)):
+                setattr(self, name, part)
+            else:
+                self.register_buffer(name, part)
 
 
 @dataclass

@@ -23,7 +23,7 @@ from typing import Any
 
 import torch
 import torch.nn.functional as F
-from case_writer import TOLERANCES, Call, export_quietly_and_quickly, lower, write_case
+from case_writer import TOLERANCES, Assembly, Call, export_quietly_and_quickly, lower, write_case
 from executorch.exir import ExecutorchBackendConfig
 from executorch.exir.passes.init_mutable_pass import InitializedMutableBufferPass
 from torch import Tensor, nn
@@ -33,17 +33,8 @@ from torch.utils._pytree import tree_leaves
 Inputs = tuple[Tensor, ...]
 
 
-class Net(nn.Module):
-    """A function as a module. Each of `parts` (a layer, parameter or buffer) reaches it as a keyword argument."""
-
-    def __init__(self, function: Callable[..., Any], **parts: nn.Module | Tensor) -> None:
-        super().__init__()
-        self.function, self.names = function, list(parts)
-        for name, part in parts.items():
-            if isinstance(part, (nn.Module, nn.Parameter)):
-                setattr(self, name, part)
-            else:
-                self.register_buffer(name, part)
+class Net(Assembly):
+    """A function as a module. Each of its parts reaches it as a keyword argument."""
 
     def forward(self, *inputs: Tensor) -> Any:
         return self.function(*inputs, **{name: getattr(self, name) for name in self.names})

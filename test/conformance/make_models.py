@@ -17,20 +17,14 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from case_writer import Call, lower, write_case
+from case_writer import Assembly, Call, lower, write_case
 from torch import Tensor, nn
 
 Model = tuple[nn.Module, tuple[Tensor, ...]]
 
 
-class Apply(nn.Module):
-    """Turns a function of a module and some tensors into a module."""
-
-    def __init__(self, function: Callable[..., Any], inner: nn.Module | None = None, **buffers: Tensor) -> None:
-        super().__init__()
-        self.function, self.inner = function, inner
-        for name, buffer in buffers.items():
-            self.register_buffer(name, buffer)
+class Apply(Assembly):
+    """A function as a module. It takes the module first."""
 
     def forward(self, *inputs: Tensor) -> Any:
         return self.function(self, *inputs)
@@ -122,7 +116,7 @@ def unet() -> Model:
         "merge": nn.ModuleList(block(2 * w, w) for w in reversed(widths)),
         "last": nn.Conv2d(16, 2, 1),
     }
-    return settled(Apply(run, nn.ModuleDict(parts)), 3, 256, 256)
+    return settled(Apply(run, inner=nn.ModuleDict(parts)), 3, 256, 256)
 
 
 def pretrained(name: str) -> Any:
@@ -133,14 +127,14 @@ def pretrained(name: str) -> Any:
 
 def minilm() -> Model:
     encoder = pretrained("sentence-transformers/all-MiniLM-L6-v2")
-    model = Apply(lambda m, ids, mask: m.inner(input_ids=ids, attention_mask=mask).last_hidden_state, encoder)
+    model = Apply(lambda m, ids, mask: m.inner(input_ids=ids, attention_mask=mask).last_hidden_state, inner=encoder)
     return model, (torch.randint(1000, 20000, (1, 128)), (torch.arange(128) < 100).long()[None])
 
 
 def t5_encoder() -> Model:
     """Attention with a learned bias for each head and distance, and no scaling."""
     encoder = pretrained("google-t5/t5-small").encoder
-    model = Apply(lambda m, ids, mask: m.inner(input_ids=ids, attention_mask=mask).last_hidden_state, encoder)
+    model = Apply(lambda m, ids, mask: m.inner(input_ids=ids, attention_mask=mask).last_hidden_state, inner=encoder)
     return model, (torch.randint(1000, 20000, (1, 128)), (torch.arange(128) < 100).long()[None])
 
 
@@ -161,12 +155,12 @@ def whisper_encoder() -> Model:
         return m.inner((torch.maximum(logs, logs.amax((1, 2), keepdim=True) - 8) + 4) / 4).last_hidden_state
 
     encoder, filters = pretrained("openai/whisper-tiny").encoder, mel_filters(201, 80).T.contiguous()
-    return Apply(run, encoder, window=torch.hann_window(400), filters=filters), (sound(1, 480000),)
+    return Apply(run, inner=encoder, window=torch.hann_window(400), filters=filters), (sound(1, 480000),)
 
 
 def wav2vec2() -> Model:
     encoder = pretrained("facebook/wav2vec2-base-960h")
-    return Apply(lambda m, wave: m.inner(wave).last_hidden_state, encoder), (sound(1, 64000),)
+    return Apply(lambda m, wave: m.inner(wave).last_hidden_state, inner=encoder), (sound(1, 64000),)
 
 
 def smollm2_decode() -> Model:
@@ -190,7 +184,7 @@ def smollm2_decode() -> Model:
     model = AutoModelForCausalLM.from_pretrained("HuggingFaceTB/SmolLM2-135M-Instruct", dtype=torch.float32)
     cos, sin = model.model.rotary_emb(torch.zeros(1), torch.arange(1024)[None])
     cache = {f"{name}{i}": torch.zeros(1, 3, 1024, 64) for name in ("keys", "values") for i in range(30)}
-    return Apply(run, model, cos=cos[0], sin=sin[0], **cache), (torch.tensor([[504]]), torch.tensor([512]))
+    return Apply(run, inner=model, cos=cos[0], sin=sin[0], **cache), (torch.tensor([[504]]), torch.tensor([512]))
 
 
 def overlap_add(frames: Tensor, sizes: list[int], dim: int, size: int, step: int) -> Tensor:

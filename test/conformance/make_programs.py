@@ -24,7 +24,7 @@ import executorch.extension.pybindings.portable_lib
 import executorch.kernels.quantized  # noqa: F401
 import torch
 import torch.nn.functional as F
-from case_writer import Call, export_quietly_and_quickly, lower, write_case
+from case_writer import Assembly, Call, export_quietly_and_quickly, lower, write_case
 from executorch.backends.xnnpack.quantizer.xnnpack_quantizer import XNNPACKQuantizer, get_symmetric_quantization_config
 from executorch.exir import ExecutorchBackendConfig as Config
 from executorch.exir.passes import MemoryPlanningPass
@@ -41,20 +41,11 @@ Q = torch.ops.quantized_decomposed
 LLM = torch.ops.llama
 
 
-class Net(nn.Module):
+class Net(Assembly):
     """A module made of a function and its parts. The function takes the module first if there are parts."""
 
-    def __init__(self, body: Callable[..., Any], **parts: nn.Module | Tensor) -> None:
-        super().__init__()
-        self.body, self.has_parts = body, bool(parts)
-        for name, part in parts.items():
-            if isinstance(part, (nn.Module, nn.Parameter)):
-                setattr(self, name, part)
-            else:
-                self.register_buffer(name, part)
-
     def forward(self, *inputs: Any) -> Any:
-        return self.body(self, *inputs) if self.has_parts else self.body(*inputs)
+        return self.function(self, *inputs) if self.names else self.function(*inputs)
 
 
 @dataclass

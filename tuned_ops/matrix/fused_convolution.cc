@@ -7,7 +7,7 @@
 namespace wick::tuned {
 namespace {
 
-Index scratch_floats(const Tensor& weight, bool transposed, const Tensor& out) {
+int64_t scratch_floats(const Tensor& weight, bool transposed, const Tensor& out) {
   return transposed ? transposed_scratch_floats(weight.size(0), ops::size_from(weight, 2))
                     : gemm_scratch_floats(ops::size_from(weight, 1), ops::size_from(out, 2));
 }

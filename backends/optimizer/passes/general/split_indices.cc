@@ -22,9 +22,10 @@ bool picks_a_grid(const Node& node) {
   }
   const Operand& rows = *indices.end()[-2];
   const Operand& columns = *indices.back();
+  Sizes grid(x.sizes.begin(), x.sizes.end() - 2);
+  grid.insert(grid.end(), {rows.numel(), columns.numel()});
   return is_static_positions(rows) && is_static_positions(columns) && rows.sizes == Sizes{rows.numel(), 1} &&
-         columns.rank() == 1 && rows.numel() >= x.size(-2) && node.out()->rank() == x.rank() &&
-         node.out()->size(-1) == columns.numel();
+         columns.rank() == 1 && rows.numel() >= x.size(-2) && node.out()->sizes == grid;
 }
 
 }  // namespace
