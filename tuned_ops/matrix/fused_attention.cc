@@ -70,7 +70,8 @@ Status take_window(Context& ctx, View& view, IntList windows, AttentionOperand w
 }
 
 void prepare_fused_attention(Needs& needs, const Tensor& q, const Tensor& k, const Tensor& v, const Tensor* /*mask*/,
-                             IntList dims, IntList /*windows*/, IntList /*claims*/, int64_t heads) {
+                             IntList dims, IntList /*windows*/, IntList /*claims*/, int64_t head_count) {
+  const auto heads = static_cast<Index>(head_count);
   const AttentionSizes bounds = sizes_of({q, dims, AttentionOperand::kQ, heads}, {k, dims, AttentionOperand::kK, heads},
                                          {v, dims, AttentionOperand::kV, heads}, heads);
   needs.scratch<float>(needs.workers() * attention_scratch_floats(bounds));
@@ -80,8 +81,9 @@ void prepare_fused_attention(Needs& needs, const Tensor& q, const Tensor& k, con
 
 // A boolean mask is true where a query sees a key. attention_axes.h explains the lists.
 Status fused_attention(Context& ctx, const Tensor& whole_q, const Tensor& whole_k, const Tensor& whole_v,
-                       const Tensor* mask, IntList dims, IntList windows, IntList claims, int64_t heads, double scale,
-                       std::optional<int64_t> causal_offset, bool zero_if_all_masked, Tensor& out) {
+                       const Tensor* mask, IntList dims, IntList windows, IntList claims, int64_t head_count,
+                       double scale, std::optional<int64_t> causal_offset, bool zero_if_all_masked, Tensor& out) {
+  const auto heads = static_cast<Index>(head_count);
   View q(whole_q);
   View k(whole_k);
   View v(whole_v);

@@ -50,11 +50,12 @@ void add_to(Context& ctx, Tensor& out, const Tensor& addend) {
 
 // The weight is [depth, columns] or its transpose, which may have 16 bits, or panels from pack_panels. The bias has one
 // row. With `shape`, the product is viewed as that before the residual is added.
-Status fused_linear(Context& ctx, const Tensor& x, const Tensor& weight, bool transposed, int64_t columns,
+Status fused_linear(Context& ctx, const Tensor& x, const Tensor& weight, bool transposed, int64_t outputs,
                     const Tensor* bias, int64_t activation, std::optional<IntList> shape, const Tensor* residual,
                     Tensor& out) {
   WICK_CHECK(ctx, all_float32({&x, bias, residual, &out}), "the operands must be float32");
   WICK_CHECK(ctx, x.rank() == 2 || (x.rank() > 0 && x.is_row_major()), "the input {} is not row-major", x.sizes());
+  const auto columns = static_cast<Index>(outputs);
   Gemm product{.rows = 1, .columns = columns, .depth = size_from_end(x, 1), .c_stride = columns};
   for (int d = 0; d < x.rank() - 1; ++d) product.rows *= x.size(d);
   product.a = x.rank() == 2 ? matrix_of(x) : Matrix{x.data<float>(), product.depth};

@@ -170,7 +170,7 @@ Status group_norm(Context& ctx, const Tensor& x, const Tensor* weight, const Ten
   Statistics statistics;
   WICK_TRY(statistics.measure_groups(ctx, x, groups));
   statistics.invert(eps);
-  WICK_TRY(statistics.save(ctx, {samples, groups}, channels / groups, saved_mean, saved_rstd));
+  WICK_TRY(statistics.save(ctx, {x.size(0), static_cast<Index>(groups)}, channels / groups, saved_mean, saved_rstd));
   return statistics.apply(ctx, x, weight, bias, out);
 }
 
