@@ -1,5 +1,6 @@
 package wick;
 
+import java.io.Closeable;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -17,7 +18,7 @@ import java.util.function.Supplier;
  * A program and its state. Any thread may call any function at any time: calls of one method take turns, and different
  * methods run at once. Refusals are {@link WickException}s. Only {@link #close} frees the native memory.
  */
-public final class Module implements AutoCloseable {
+public final class Module implements Closeable {
   /** A loaded method. Its monitor is held from a call's start until the outputs are copied. */
   private static final class Method {
     final long handle;
