@@ -126,9 +126,7 @@ Status Method::call(Index at, const Instruction& instruction, const RunOptions& 
     WICK_TRY(delegates_[instruction.subject]->run(ctx, arguments));
   } else {
     // Moves, views and operators that return numbers change values after load, so its check alone is not enough.
-    const Operator& op = *operators_[instruction.subject];
-    WICK_TRY(check_arguments(op, arguments, error));
-    WICK_TRY(op.run(ctx, arguments));
+    WICK_TRY(run_operator(*operators_[instruction.subject], ctx, arguments));
   }
   if (options.observer != nullptr) options.observer->after(at, name_of(instruction), arguments);
   return Status::kOk;

@@ -78,6 +78,20 @@ int compare(std::string_view full, std::string_view name, std::string_view overl
   return full.empty() ? 0 : 1;
 }
 
+void mark_tensors(const Operator& op, const Arguments& arguments, bool call_starts) {
+  const auto mark = [call_starts](Value& value) {
+    if (value.is_tensor()) call_starts ? value.tensor().count_as_operand() : value.tensor().end_call();
+  };
+  for (Index i = 0; i < std::ssize(op.parameters); ++i) {
+    Value& value = arguments[i];
+    mark(value);
+    if ((bit(value.kind()) & kAnyTensorList) == 0) continue;
+    for (const int32_t item : value.items<int32_t>()) {
+      if (item >= 0) mark(arguments.table().at(item));
+    }
+  }
+}
+
 }  // namespace
 
 const Operator* find_operator(Registry registry, std::string_view name, std::string_view overload) {
@@ -106,6 +120,14 @@ Status check_arguments(const Operator& op, const Arguments& arguments, Diagnosti
 
 internal::HeldTensor::HeldTensor(const Value& value) : present_(value.is_tensor()) {
   if (present_) view_ = View(value.tensor());
+}
+
+Status run_operator(const Operator& op, Context& ctx, const Arguments& arguments) {
+  WICK_TRY(check_arguments(op, arguments, ctx.error));
+  mark_tensors(op, arguments, true);
+  const Status status = op.run(ctx, arguments);
+  mark_tensors(op, arguments, false);
+  return status;
 }
 
 }  // namespace wick

@@ -60,6 +60,8 @@ const Operator* find_operator(Registry registry, std::string_view name, std::str
 
 // Whether the arguments are of the kinds that `op` takes. The file may add one more, for the return value.
 Status check_arguments(const Operator& op, const Arguments& arguments, Diagnostic& error);
+// Checks that, and runs it.
+Status run_operator(const Operator& op, Context& ctx, const Arguments& arguments);
 
 // How a value becomes a parameter of type T.
 template <class T>

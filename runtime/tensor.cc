@@ -64,6 +64,8 @@ Status Tensor::resize(Shape sizes, Diagnostic& error) {
   WICK_REQUIRE(error, accepts(sizes), kInvalidArgument, "the result has shape {}, but the file plans {}{}", sizes,
                resizable ? "at most " : "", (resizable ? View(layout(), nullptr) : View(*this)).sizes());
   if (resizable) {
+    WICK_REQUIRE(error, operands_ < 2 || std::equal(sizes.begin(), sizes.end(), sizes_), kInvalidArgument,
+                 "the result has shape {}, but is also an operand of shape {}", sizes, this->sizes());
     std::copy_n(sizes.data(), rank_, sizes_);
     set_dense_strides();
   }

@@ -69,6 +69,11 @@ class Tensor {
   // Moves a method's tensor to other memory of its full size, in another dim order. No element is copied.
   void relocate(void* data, const uint8_t* dim_order);
 
+  // Counts the operands of a call that this tensor is. While it is two, it keeps its shape: resizing an output would
+  // otherwise change an operand that has been checked.
+  void count_as_operand() { operands_ = operands_ == 0 ? 1 : 2; }
+  void end_call() { operands_ = 0; }
+
  protected:
   Tensor(Index* sizes, Index* strides) : sizes_(sizes), strides_(strides) {}
   void set_dense_strides();
@@ -87,6 +92,7 @@ class Tensor {
   bool dynamic_ : 1 = false;
   bool writable_ : 1 = true;
   bool number_ : 1 = false;
+  uint8_t operands_ = 0;
 };
 
 // A tensor on the stack, with any strides. Operators take views of their operands and of scratch, and may pass them to

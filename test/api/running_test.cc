@@ -131,6 +131,16 @@ TEST_P(Running, StopsAtTheInstructionLimit) {
   EXPECT_EQ(outcome(module_of(negation(), 1).run({{kNumbers, {2, 3}}})), "WICK_OK");
 }
 
+TEST_P(Running, AnOutputThatIsAlsoAnInputKeepsItsShape) {
+  MethodSketch method;
+  const int x = method.inputs.emplace_back(method.add(TensorSketch{.sizes = {3, 3}, .dynamic = true}));
+  method.call("aten::mm.out", {x, method.add(TensorSketch{.sizes = {2, 3}, .elements = {1, 2, 3, 4, 5, 6}}), x});
+  method.outputs = {x};
+  EXPECT_EQ(outcome(module_of(method).run({{kNumbers, {3, 2}}})),
+            "WICK_INVALID_ARGUMENT: forward #0 aten::mm.out: the result has shape [3, 3], but is also an operand of "
+            "shape [3, 2]");
+}
+
 TEST_P(Running, CancelEndsOnlyTheRunningCall) {
   Module module = module_of(endless_loop());
   module.cancel();

@@ -65,7 +65,7 @@ class Call final : public ValueTable {
     uint64_t random_state = 0;
     Context ctx(error, Workers(&pool), {scratch.get(), needs.scratch_bytes()}, {kept.get(), needs.kept_bytes()},
                 random_state);
-    if (op_.run(ctx, arguments) == Status::kOk) return true;
+    if (run_operator(op_, ctx, arguments) == Status::kOk) return true;
     insist(!error.message().empty(), "an error has no message");
     return false;
   }

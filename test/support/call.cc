@@ -150,7 +150,7 @@ Array Array::as(ScalarType dtype, DimOrder order) const {
   uint64_t random_state = 0;
   Context ctx(error, Workers(&pool), {scratch.get(), needs.scratch_bytes()}, {kept.get(), needs.kept_bytes()},
               random_state);
-  if (op.run(ctx, boxed) != Status::kOk) return ::testing::AssertionFailure() << error.message();
+  if (run_operator(op, ctx, boxed) != Status::kOk) return ::testing::AssertionFailure() << error.message();
 
   for (Index i = 0; i < boxed.size(); ++i) {
     if (Scalar* const* result = std::get_if<Scalar*>(&arguments[i])) **result = boxed[i].scalar();
