@@ -23,12 +23,13 @@ def _armv7_targets(ctx):
     compiler, archiver = ctx.which("clang"), ctx.which("arm-linux-gnueabihf-ar")
     if not compiler or not archiver:
         fail("clang or arm-linux-gnueabihf-ar is not on PATH. On Debian: apt-get install clang g++-arm-linux-gnueabihf")
+    prefix = str(archiver).removesuffix("ar")
     return [_target(
         cpu = "armv7a",
         constraints = ["os:linux", "cpu:armv7"],
         compiler = [str(compiler), "--target=armv7a-linux-gnueabihf", "-mfpu=neon", "-D_FILE_OFFSET_BITS=64"],
-        tools = {tool: str(archiver).removesuffix("ar") + tool for tool in _BINUTILS},
-        link_flags = ["-Wl,--gc-sections", "-Wl,-z,relro,-z,now", "-lstdc++", "-lm"],
+        tools = {tool: prefix + tool for tool in _BINUTILS},
+        link_flags = ["--ld-path=%sld" % prefix, "-Wl,--gc-sections", "-Wl,-z,relro,-z,now", "-lstdc++", "-lm"],
     )]
 
 def _android_targets(ctx):
