@@ -52,6 +52,7 @@ def wick_dependencies():
         debian_file = "highway_1.2.0.orig.tar.gz",
         debian_sha256 = "7e0be78b8318e8bdbf6fa545d2ecb4c90f947df03f7aadc42c1967f019e63343",
         github = "google/highway",
+        patches = [Label("//third_party:highway.patch")],
     )
     maybe(
         pinned_source,

@@ -53,9 +53,9 @@ class Lowering {
  public:
   Lowering(Graph& graph, Diagnostic& error) : graph_(graph), error_(error) {}
 
-  Status run() {
+  Status run(bool keeps_float16) {
     for (Operand& operand : graph_.operands) {
-      if (operand.type != Type::kBFloat16) continue;
+      if (operand.type != Type::kBFloat16 && (operand.type != Type::kFloat16 || keeps_float16)) continue;
       if (operand.is_constant) WICK_TRY(convert_constant(operand, Type::kFloat32, error_));
       operand.type = Type::kFloat32;
     }
@@ -202,6 +202,6 @@ class Lowering {
 
 }  // namespace
 
-Status lower(Graph& graph, Diagnostic& error) { return Lowering(graph, error).run(); }
+Status lower(Graph& graph, bool keeps_float16, Diagnostic& error) { return Lowering(graph, error).run(keeps_float16); }
 
 }  // namespace wick::xnnpack

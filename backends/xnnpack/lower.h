@@ -5,7 +5,8 @@
 
 namespace wick::xnnpack {
 
-// Afterwards no operand is bfloat16. The ports keep their dtypes, so such arguments need converting at each call.
-Status lower(Graph& graph, Diagnostic& error);
+// bfloat16 becomes float32, and so does float16 unless `keeps_float16`. The ports keep their dtypes, so such arguments
+// need converting at each call.
+Status lower(Graph& graph, bool keeps_float16, Diagnostic& error);
 
 }  // namespace wick::xnnpack

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <new>
 
 #include "backends/xnnpack/lower.h"
 #include "backends/xnnpack/shapes.h"
@@ -13,6 +14,20 @@ namespace {
 
 // XNNPACK's private flag that turns its graph rewrites off. Fusing a clamp overwrites a convolution's padding there.
 constexpr uint32_t kNoOperatorFusion = 0x80000000;
+
+// They need AVX2, or the half-precision arithmetic of Armv8.2.
+bool has_float16_kernels() {
+  xnn_operator_t probe = nullptr;
+  const xnn_status status = xnn_create_softmax_nc_f16(0, &probe);
+  if (status == xnn_status_out_of_memory) throw std::bad_alloc();
+  if (status == xnn_status_success) xnn_delete_operator(probe);
+  return status == xnn_status_success;
+}
+
+template <class To, class From>
+void cast_all(const From* from, Index count, To* to) {
+  std::transform(from, from + count, to, [](From x) { return To(x); });
+}
 
 // Constants have no margin, but reading past their end is harmless within the page that holds their last byte.
 bool can_be_overread(const Tensor& tensor) {
@@ -70,7 +85,7 @@ Blob borrowed_range(const Graph& graph) {
 
 Status Runner::load(Graph graph, pthreadpool_t threads, Diagnostic& error) {
   graph_ = std::move(graph);
-  WICK_TRY(lower(graph_, error));
+  WICK_TRY(lower(graph_, has_float16_kernels(), error));
   for (const Operand& operand : graph_.operands) shapes_.push_back(operand.dims);
   for (const Port& port : graph_.inputs) bindings_.push_back({port, false});
   for (const Port& port : graph_.outputs) bindings_.push_back({port, true});
@@ -138,9 +153,13 @@ Status Runner::prepare_arguments(const Arguments& arguments, Diagnostic& error) 
   return Status::kOk;
 }
 
+bool Runner::widens(const Port& port) const {
+  return port.dtype != ScalarType::kFloat32 && graph_.operands[port.operand].type == Type::kFloat32;
+}
+
 // Sizes come from shapes_, because a tensor that is given twice has been resized since.
 Status Runner::bind(Binding& binding, Tensor& tensor, void*& data, Diagnostic& error) {
-  const bool is_widened = tensor.dtype() == ScalarType::kBFloat16;
+  const bool is_widened = widens(binding.port);
   data = tensor.data();
   if (!is_widened && data != nullptr && can_be_overread(tensor)) return Status::kOk;
 
@@ -150,9 +169,10 @@ Status Runner::bind(Binding& binding, Tensor& tensor, void*& data, Diagnostic& e
   if (copy == nullptr || binding.copy.size() < size) WICK_TRY(binding.copy.allocate(size, copy, error));
   data = copy;
   if (binding.is_output) return Status::kOk;
-  if (is_widened) {
-    const BFloat16* narrow = tensor.data<BFloat16>();
-    std::transform(narrow, narrow + count, static_cast<float*>(data), [](BFloat16 x) { return static_cast<float>(x); });
+  if (is_widened && tensor.dtype() == ScalarType::kFloat16) {
+    cast_all(tensor.data<Half>(), count, static_cast<float*>(data));
+  } else if (is_widened) {
+    cast_all(tensor.data<BFloat16>(), count, static_cast<float*>(data));
   } else {
     std::copy_n(tensor.data(), size, copy);
   }
@@ -213,10 +233,12 @@ Status Runner::run_or_throw(Context& ctx, const Arguments& arguments) {
   WICK_TRY(check(xnn_invoke_runtime(runtime_.get()), "run", ctx.error));
 
   for (const Binding& binding : bindings_) {
-    if (!binding.is_output || binding.port.dtype != ScalarType::kBFloat16) continue;
-    const auto wide = binding.copy.as<float>().first(element_count(shapes_[binding.port.operand]));
-    auto* narrow = arguments[binding.port.position].tensor().data<BFloat16>();
-    std::transform(wide.begin(), wide.end(), narrow, [](float x) { return BFloat16(x); });
+    if (!binding.is_output || !widens(binding.port)) continue;
+    const float* wide = binding.copy.as<float>().data();
+    const Index count = element_count(shapes_[binding.port.operand]);
+    Tensor& out = arguments[binding.port.position].tensor();
+    out.dtype() == ScalarType::kFloat16 ? cast_all(wide, count, out.data<Half>())
+                                        : cast_all(wide, count, out.data<BFloat16>());
   }
   return Status::kOk;
 }

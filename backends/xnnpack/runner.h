@@ -42,6 +42,7 @@ class Runner final : public Delegate {
   Status take_shape(const Tensor& input, const Port& port, Diagnostic& error);
   Status run_or_throw(Context& ctx, const Arguments& arguments);
   Status prepare_arguments(const Arguments& arguments, Diagnostic& error);
+  bool widens(const Port& port) const;
   Status bind(Binding& binding, Tensor& tensor, void*& data, Diagnostic& error);
   Status plan(Diagnostic& error);
 

@@ -5,7 +5,7 @@ load("@bazel_tools//tools/cpp:unix_cc_toolchain_config.bzl", "cc_toolchain_confi
 # Bazel insists on a path for each.
 _UNUSED_TOOLS = {tool: "/usr/bin/false" for tool in ["dwp", "gcov", "llvm-cov", "objcopy"]}
 
-def declare_target(name, compiler_script, constraints, libc, link_flags, tools):
+def declare_target(name, compiler_script, constraints, libc, link_flags, system_folders, tools):
     """Declares the platform NAME and the toolchain NAME_toolchain, with the host build's optimization flags.
 
     Args:
@@ -14,6 +14,7 @@ def declare_target(name, compiler_script, constraints, libc, link_flags, tools):
       constraints: of the platform.
       libc: "macosx" selects Apple's conventions for linking.
       link_flags: they follow the objects.
+      system_folders: where the compiler's own headers are.
       tools: paths of ar, nm and the like.
     """
     native.platform(name = name, constraint_values = constraints, visibility = ["//visibility:public"])
@@ -24,8 +25,7 @@ def declare_target(name, compiler_script, constraints, libc, link_flags, tools):
         compile_flags = ["-fstack-protector", "-fno-omit-frame-pointer", "-Wall"],
         compiler = "gcc" if name == "aarch64" else "clang",
         cpu = name,
-        # Wick names its own headers by relative paths, so any absolute one is the compiler's.
-        cxx_builtin_include_directories = ["/"],
+        cxx_builtin_include_directories = system_folders,
         dbg_compile_flags = ["-g"],
         host_system_name = "local",
         link_libs = link_flags,

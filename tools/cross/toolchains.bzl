@@ -87,6 +87,13 @@ def _apple_targets(ctx):
 
 _FAMILIES = {"android": _android_targets, "apple": _apple_targets, "armv7": _armv7_targets, "linux": _linux_targets}
 
+# Bazel does not track the headers in these, and refuses any others that have an absolute path.
+def _system_folders(ctx, compiler):
+    report = ctx.execute(compiler + ["-std=c++20", "-xc++", "-E", "-v", "/dev/null"]).stderr
+    searched = report.partition("#include <...> search starts here:")[2].partition("End of search list.")[0]
+    folders = [line.removesuffix("(framework directory)").strip() for line in searched.strip().splitlines()]
+    return folders + [compiler[i + 1] for i, word in enumerate(compiler) if word == "-isysroot"]
+
 def _cross_toolchains(ctx):
     lines = ['load("%s", "declare_target")' % Label(":declare_target.bzl")]
     for target in _FAMILIES[ctx.attr.family](ctx):
@@ -99,6 +106,7 @@ def _cross_toolchains(ctx):
             constraints = ["@platforms//" + constraint for constraint in target.constraints],
             libc = target.libc,
             link_flags = target.link_flags,
+            system_folders = _system_folders(ctx, target.compiler),
             tools = target.tools,
         )
         lines.append("declare_target(%s)" % ", ".join(["%s = %r" % item for item in arguments.items()]))
