@@ -137,7 +137,7 @@ class ExecuTorch(InProcess):
         sample = super().sample(seconds)
         if self.times_start:
             context = multiprocessing.get_context("forkserver")
-            context.set_forkserver_preload(["__main__", __name__])
+            context.set_forkserver_preload(["compare"])  # Found through PYTHONPATH.
             time.sleep(COOLING_SECONDS)
             with context.Pool(1) as pool:
                 sample.first_result_ms = pool.apply(executorch_first_result_ms, self.arguments)
