@@ -92,6 +92,18 @@ void mark_tensors(const Operator& op, const Arguments& arguments, bool call_star
   }
 }
 
+// These two are not inlined, which keeps the frame under every operator small.
+[[gnu::noinline]] Status start_call(const Operator& op, const Arguments& arguments, Diagnostic& error) {
+  WICK_TRY(check_arguments(op, arguments, error));
+  mark_tensors(op, arguments, true);
+  return Status::kOk;
+}
+
+[[gnu::noinline]] Status end_call(const Operator& op, const Arguments& arguments, Status status) {
+  mark_tensors(op, arguments, false);
+  return status;
+}
+
 }  // namespace
 
 const Operator* find_operator(Registry registry, std::string_view name, std::string_view overload) {
@@ -123,11 +135,8 @@ internal::HeldTensor::HeldTensor(const Value& value) : present_(value.is_tensor(
 }
 
 Status run_operator(const Operator& op, Context& ctx, const Arguments& arguments) {
-  WICK_TRY(check_arguments(op, arguments, ctx.error));
-  mark_tensors(op, arguments, true);
-  const Status status = op.run(ctx, arguments);
-  mark_tensors(op, arguments, false);
-  return status;
+  WICK_TRY(start_call(op, arguments, ctx.error));
+  return end_call(op, arguments, op.run(ctx, arguments));
 }
 
 }  // namespace wick
