@@ -94,13 +94,14 @@ void check_engine(const Engine& engine, Index many) {
   for (const Kind kind : kKinds) {
     Trial<Real> changing(engine, kind, 140, true);
     for (Index length = 140; length > 0; --length) changing.check(length, length % 3 == 0 ? many : 2, length % 5 < 2);
-    for (const int32_t length : {400, 441, 512, 576, 1009, 1920, 2018, 2299, 3721, 4096}) {
+    for (const int32_t length : {400, 441, 512, 576, 1009, 1013, 1920, 2018, 2026, 2299, 3721, 4096}) {
       Trial<Real> fixed(engine, kind, length, false);
       fixed.check(length, 1, false);
       fixed.check(length, many, length % 2 == 1);
     }
   }
   Trial<Real>(engine, Kind::kInverse, 10007, false).check(10007, 2, true);
+  Trial<Real>(engine, Kind::kInverse, 12289, false).check(12289, 2, false);
   Trial<Real>(engine, Kind::kRealToHalf, 44100, false).check(44100, 3, false);
 }
 

@@ -1,5 +1,7 @@
 #include "kernels/fft/plain.h"
 
+#include <algorithm>
+
 namespace wick::fft {
 namespace {
 

@@ -12,11 +12,23 @@
 namespace wick::fft {
 namespace {
 
-bool has_only_small_factors(Index number) {
-  for (Index factor = 2; factor <= kLargestRadix && number > 1; ++factor) {
+// Its points are read and written in no order, which is slow once they outgrow the caches.
+constexpr Index kLongestForRader = 1 << 15;
+
+bool has_factors_up_to(Index largest, Index number) {
+  for (Index factor = 2; factor <= largest && number > 1; ++factor) {
     while (number % factor == 0) number /= factor;
   }
   return number == 1;
+}
+
+// It takes a prime, and pays where the number before that has only the quickest radices.
+bool suits_rader(Index points) {
+  if (points > kLongestForRader || !has_factors_up_to(7, points - 1)) return false;
+  for (Index factor = 2; factor * factor <= points; ++factor) {
+    if (points % factor == 0) return false;
+  }
+  return true;
 }
 
 // The first of 4, 5 or 6 times a power of two that is long enough. These are quick, and never shrink as `least` grows.
@@ -79,7 +91,9 @@ Geometry::Geometry(Kind kind, int32_t length)
       points(packed ? length / 2 : length),
       inputs(!packed && writes_reals(kind) ? half_bins(length) : points),
       outputs(!packed && reads_reals(kind) ? half_bins(length) : points),
-      smooth(has_only_small_factors(points) ? points : convolution_length(int64_t{inputs} + outputs - 1)) {}
+      smooth(has_factors_up_to(kLargestRadix, points) ? points
+             : suits_rader(points)                    ? points - 1
+                                                      : convolution_length(int64_t{inputs} + outputs - 1)) {}
 
 Extent Geometry::extent() const {
   return {.tables = smooth + (packed ? half_bins(points) : 0) + (convolves() ? points + smooth : 0),
@@ -128,25 +142,39 @@ void Plan<Real>::build_tables(Real* work) {
     // A quarter turn more is the factor -i.
     for (Index k = 0; k <= points / 2; ++k) write_root(4 * int64_t{k} + length, 4 * int64_t{length}, twists + 2 * k);
   }
-  if (convolves()) build_convolution(work);
+  if (!convolves()) return;
+  uses_rader() ? build_rader(work) : build_bluestein(work);
+  Buffers<Real> buffers{work, work + 2 * buffer};
+  plain_stockham(*this, buffers);
+  const auto size = static_cast<Index>(smooth);
+  for (Index i = 0; i < 2 * size; ++i) filter[i] = buffers.data[i] / static_cast<Real>(size);
 }
 
 template <class Real>
-void Plan<Real>::build_convolution(Real* work) {
+void Plan<Real>::build_bluestein(Real* kernel) {
   const auto size = static_cast<Index>(smooth);
   const int64_t turn = 2 * int64_t{points};
-  std::fill_n(work, 2 * size, Real{0});
+  std::fill_n(kernel, 2 * size, Real{0});
   int64_t square = 0;  // Modulo a turn, which keeps the angle exact.
   for (Index k = 0; k < points; ++k) {
     write_root(square, turn, chirp + 2 * k);
-    if (k < outputs) write_conjugate(chirp + 2 * k, work + 2 * k);
-    if (k > 0 && k < inputs) write_conjugate(chirp + 2 * k, work + 2 * (size - k));
+    if (k < outputs) write_conjugate(chirp + 2 * k, kernel + 2 * k);
+    if (k > 0 && k < inputs) write_conjugate(chirp + 2 * k, kernel + 2 * (size - k));
     square += 2 * int64_t{k} + 1;
     if (square >= turn) square -= turn;
   }
-  Buffers<Real> buffers{work, work + 2 * buffer};
-  plain_stockham(*this, buffers);
-  for (Index i = 0; i < 2 * size; ++i) filter[i] = buffers.data[i] / static_cast<Real>(size);
+}
+
+template <class Real>
+void Plan<Real>::build_rader(Real* kernel) {
+  const Index size = points - 1;
+  // The powers of a number that is no generator come back to 1 early.
+  for (Index base = 2, count = 0; count < size; ++base) {
+    count = 0;
+    for (Index power = 1; count == 0 || power != 1; power = power * base % points)
+      powers()[count++] = static_cast<int32_t>(power);
+  }
+  for (Index k = 0; k < size; ++k) write_root(powers()[k == 0 ? 0 : size - k], points, kernel + 2 * k);
 }
 
 template struct Plan<float>;

@@ -19,9 +19,11 @@ struct Geometry {
   Index points;    // The length of the complex transform.
   Index inputs;    // How many of its first points may be other than zero.
   Index outputs;   // How many of its first results are used.
-  int64_t smooth;  // What Stockham's passes run on: `points`, or else the length of Bluestein's convolution.
+  int64_t smooth;  // What Stockham's passes run on: `points`, or else the length of a convolution.
 
   bool convolves() const { return smooth != points; }
+  // Rader's convolution is one point shorter than the transform. Bluestein's is longer, but suits any length.
+  bool uses_rader() const { return smooth < points; }
   Extent extent() const;
   Index cost() const;  // Of one line, for Workers.
 };
@@ -35,12 +37,17 @@ struct Plan : Geometry {
   Index buffer;  // Extent::buffer.
   Real* roots;   // exp(-2 pi i k / smooth) for k < smooth.
   Real* twists;  // If packed: -i exp(-2 pi i k / length) for k <= points / 2.
-  Real* chirp;   // If it convolves: exp(-pi i k k / points) for k < points,
-  Real* filter;  // and the spectrum of the conjugate chirp, divided by `smooth`.
+  Real* chirp;   // For Bluestein: exp(-pi i k k / points) for k < points.
+  Real* filter;  // If it convolves: the spectrum of what it convolves with, divided by `smooth`.
+
+  // For Rader, in the chirp's place: the powers of a number that generates all from 1 to `smooth`, modulo `points`.
+  int32_t* powers() const { return reinterpret_cast<int32_t*>(chirp); }
 
  private:
   void build_tables(Real* work);
-  void build_convolution(Real* work);
+  // Each writes its own table, and to `kernel` what it convolves with.
+  void build_bluestein(Real* kernel);
+  void build_rader(Real* kernel);
 };
 
 }  // namespace wick::fft

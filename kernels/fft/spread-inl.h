@@ -1,8 +1,8 @@
 // Transforms of contiguous lines that are too long for a vector's worth of them to share the first cache. One line is
 // spread over the lanes instead. Only for tuned.cc.
 
-// Point n lies in lane n % kLanes. Each lane transforms its own points, and a last butterfly across the lanes joins
-// them. It needs a butterfly of kLanes points in registers, which rules out the widest vectors.
+// Each lane transforms every kLanes-th point, and a last butterfly across the lanes joins them.
+// It needs a butterfly of kLanes points in registers, which rules out the widest vectors.
 class SpreadTransform {
  public:
   static constexpr Index kRadix = std::clamp<Index>(kLanes, 4, 8);
@@ -22,9 +22,11 @@ class SpreadTransform {
     read_line(plan.roots, {.count = height_, .step = 2 * kLanes, .parts = 2, .swap = 0}, roots_, 1);
     for (Index first = 0; first < height_; first += kLanes) {
       for (Index lane = 1; lane < kLanes; ++lane) {
-        for (const int part : {0, 1}) {
-          read_line(plan.roots + 2 * first * lane + part, {.count = kLanes, .step = 2 * lane, .parts = 1, .swap = 0},
-                    twiddles_ + (2 * (first + lane) + part) * kLanes, 1);
+        for (Index i = 0; i < kLanes; ++i) {
+          const float* root = plan.roots + 2 * (first + point_in(i)) * point_in(lane);
+          float* twiddle = twiddles_ + Z::kReals * (first + lane) + i;
+          twiddle[0] = root[0];
+          twiddle[kLanes] = root[1];
         }
       }
     }
@@ -58,6 +60,13 @@ class SpreadTransform {
  private:
   using Z = Complex<Lanes>;
 
+  // Turns two vectors of pairs into real and imaginary parts, or back. No float leaves its pair of lanes, which is far
+  // quicker than keeping the points in order.
+  static HWY_INLINE Z regroup(Floats a, Floats b) {
+    return {hn::OddEven(hn::DupEven(b), a), hn::OddEven(b, hn::DupOdd(a))};
+  }
+  static constexpr Index point_in(Index lane) { return lane / 2 + lane % 2 * (kLanes / 2); }
+
   // The first pass, which reads pairs of floats. It also starts to fetch the lines of the output.
   void split_in_four(const float* input, int swap, float* data, const float* output) const {
     const Index part = height_ / 4;
@@ -66,7 +75,8 @@ class SpreadTransform {
       Z x[4];
 #pragma GCC unroll 4
       for (Index j = 0; j < 4; ++j) {
-        hn::LoadInterleaved2(FloatTag(), input + Z::kReals * (p + j * part), x[j].re, x[j].im);
+        const float* pairs = input + Z::kReals * (p + j * part);
+        x[j] = regroup(load(pairs), load(pairs + kLanes));
         if (swap != 0) std::swap(x[j].re, x[j].im);
         __builtin_prefetch(output + Z::kReals * (4 * p + j), 1, 2);
       }
@@ -85,7 +95,7 @@ class SpreadTransform {
       const float* rows[kLanes];
 #pragma GCC unroll 8
       for (Index i = 0; i < kLanes; ++i) {
-        rows[i] = data + 2 * kLanes * (first + i);
+        rows[i] = data + 2 * kLanes * (first + point_in(i));
         __builtin_prefetch(next + 2 * kLanes * (first + i), 0, 2);
       }
       Floats parts[2 * kRadix];
@@ -99,15 +109,16 @@ class SpreadTransform {
       Z x[kRadix];
 #pragma GCC unroll 8
       for (Index lane = 0; lane < kRadix; ++lane) {
-        x[lane] = {parts[lane], parts[kRadix + lane]};
-        if (lane > 0) x[lane] = x[lane] * Z::load(twiddles, first + lane);
+        const Z z{parts[lane], parts[kRadix + lane]};
+        x[point_in(lane)] = lane == 0 ? z : z * Z::load(twiddles, first + lane);
       }
       butterfly(x);
 #pragma GCC unroll 8
       for (Index k = 0; k < kRadix; ++k) {
         const Z z = x[k].scaled(scale);
-        hn::StoreInterleaved2(swap != 0 ? z.im : z.re, swap != 0 ? z.re : z.im, FloatTag(),
-                              output + 2 * (k * height + first));
+        const Z pairs = swap != 0 ? regroup(z.im, z.re) : regroup(z.re, z.im);
+        store(pairs.re, output + 2 * (k * height + first));
+        store(pairs.im, output + 2 * (k * height + first) + kLanes);
       }
     }
   }

@@ -7,14 +7,38 @@ void multiply_by_table(const Real* table, Index count, Real* data) {
   for (Index k = 0; k < count; ++k) (Complex<L>::load(data, k) * Complex<L>::splat(table, k)).store(data, k);
 }
 
+// Rader: in the order of a generator's powers, all points but the first make a cyclic convolution. A second forward
+// transform in the place of the inverse gives the results in that same order.
+template <class L, class Real = typename L::Real>
+void prime_transform(const Plan<Real>& plan, SmoothTransform<typename L::Real> smooth_transform,
+                     Buffers<Real>& buffers) {
+  using Z = Complex<L>;
+  const Index size = plan.points - 1;
+  const int32_t* powers = plan.powers();
+  const Z first = Z::load(buffers.data, 0);
+  buffers.swap();
+  const Buffers<Real> before = buffers;
+  for (Index k = 0; k < size; ++k) Z::load(before.spare, powers[k]).store(before.data, k);
+  smooth_transform(buffers);
+  const Z sum = first + Z::load(buffers.data, 0);
+  multiply_by_table<L>(plan.filter, size, buffers.data);
+  (first + Z::load(buffers.data, 0)).store(buffers.data, 0);  // That adds it to every result.
+  smooth_transform(buffers);
+  buffers.swap();
+  const Buffers<Real> after = buffers;
+  sum.store(after.data, 0);
+  for (Index k = 0; k < size; ++k) Z::load(after.spare, k).store(after.data, powers[k]);
+}
+
 // Reads the plan's `inputs` and writes its `outputs`.
 template <class L, class Real = typename L::Real>
 void complex_transform(const Plan<Real>& plan, SmoothTransform<typename L::Real> smooth_transform,
                        Buffers<Real>& buffers) {
   using Z = Complex<L>;
   const auto smooth = static_cast<Index>(plan.smooth);
-  for (Index k = plan.inputs; k < smooth; ++k) Z::zero().store(buffers.data, k);
+  for (Index k = plan.inputs; k < std::max(smooth, plan.points); ++k) Z::zero().store(buffers.data, k);
   if (!plan.convolves()) return smooth_transform(buffers);
+  if (plan.uses_rader()) return prime_transform<L>(plan, smooth_transform, buffers);
 
   // Bluestein: 2 j k = j j + k k - (k - j) (k - j), which makes the transform a convolution with a chirp.
   multiply_by_table<L>(plan.chirp, plan.inputs, buffers.data);
