@@ -86,7 +86,9 @@ bool run_npy(std::string_view input) {
   tools::Array array;
   if (!is_accepted([&] { array = tools::parse_npy(input); })) return false;
   insist(array.bytes.size() == tools::Array::byte_count(array.dtype, array.sizes), "an array's shape is not its size");
-  insist(tools::parse_npy(tools::format_npy(array)) == array, "an array changes when it is written and read");
+  tools::Array again = tools::parse_npy(tools::format_npy(array));
+  tools::resolve_npy_dtype(again, array.dtype);  // The float8s share one code.
+  insist(again == array, "an array changes when it is written and read");
   return true;
 }
 
