@@ -22,6 +22,7 @@ from contenders import COOLING_SECONDS, Case, Contender, Sample
 from report import EAGER, ONE_READ, ONNX_RUNTIME, Results
 
 VARIANTS = ("plain", "dynamic", *report.DELEGATED)
+STARTS = 3  # How often ExecuTorch's first result is timed.
 # Their floor is one read of their weights.
 DECODERS = (make_models.smollm2_decode.__name__,)
 
@@ -34,9 +35,8 @@ def entrants(
     for variant, case in cases.items():
         found[report.wick(variant)] = partial(contenders.Wick, runner, case, threads)
         if variant in report.DELEGATED:
-            found[report.executorch(variant)] = partial(
-                contenders.ExecuTorch, case, threads, variant == "xnnpack" and times_start
-            )
+            starts = STARTS if variant == "xnnpack" and times_start else 0
+            found[report.executorch(variant)] = partial(contenders.ExecuTorch, case, threads, starts)
     if (folder / "model.onnx").exists():
         found[ONNX_RUNTIME] = partial(contenders.onnx_runtime, cases["plain"], threads)
     found[EAGER] = lambda: contenders.eager(cases["plain"], copy.deepcopy(model))

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import json
-import multiprocessing
 import re
 import statistics
 import subprocess
+import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -117,30 +117,22 @@ def load_executorch(case: Case) -> Callable[..., Any]:
 
 
 def executorch_first_result_ms(case: Case, threads: int) -> float:
-    use_threads(threads)
-    Runtime.get()
-    inputs = [torch.from_numpy(array) for array in case.inputs(-1)]
-    start = time.perf_counter()
-    load_executorch(case)(*inputs)
-    return 1000 * (time.perf_counter() - start)
+    """Like Wick's, it is timed in a new process, which has no memory to reuse."""
+    script = Path(__file__).with_name("executorch_first_result.py")
+    command = [sys.executable, str(script), str(threads), "model.pte", *case.calls[-1]["inputs"]]
+    return float(subprocess.run(command, cwd=case.folder, capture_output=True, text=True, check=True).stdout)
 
 
 class ExecuTorch(InProcess):
-    """Like Wick's, its first result is timed in a process that has run no model, and so has no memory to reuse."""
+    """Starting Python takes seconds, so only the first `starts` turns time a first result."""
 
-    def __init__(self, case: Case, threads: int, times_start: bool) -> None:
+    def __init__(self, case: Case, threads: int, starts: int) -> None:
         super().__init__(case, load_executorch(case), torch.from_numpy)
-        self.arguments = (case, threads)
-        self.times_start = times_start
+        self.first_results = (executorch_first_result_ms(case, threads) for _ in range(starts))
 
     def sample(self, seconds: float) -> Sample:
         sample = super().sample(seconds)
-        if self.times_start:
-            context = multiprocessing.get_context("forkserver")
-            context.set_forkserver_preload(["compare"])  # Found through PYTHONPATH.
-            time.sleep(COOLING_SECONDS)
-            with context.Pool(1) as pool:
-                sample.first_result_ms = pool.apply(executorch_first_result_ms, self.arguments)
+        sample.first_result_ms = next(self.first_results, None)
         return sample
 
 
