@@ -37,13 +37,22 @@ class Slab {
   std::byte* take(size_t size) {
     const std::lock_guard lock(mutex_);
     size_t start = 0;
+    size_t end = bytes_.size();
     for (const auto& [next_start, next_end] : taken_) {
-      if (next_start - start >= size) break;
+      if (next_start - start >= size) {
+        end = next_start;
+        break;
+      }
       if (size >= kHugePage) release(start, next_start, kLargestPage);
       start = next_end;
     }
-    if (bytes_.size() - start < size) return nullptr;
+    if (end - start < size) return nullptr;
     taken_.emplace(start, start + size);
+    if (size >= kHugePage) {
+      // The huge page that it ends in is mapped now, so that the rest of that can go.
+      bytes_[start + size - 1] = std::byte{0};
+      release(start + size, end, kLargestPage);
+    }
     return bytes_.data() + start;
   }
 
