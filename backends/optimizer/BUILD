@@ -7,7 +7,6 @@ package(default_visibility = [":__subpackages__"])
 wick_library(
     name = "graph",
     srcs = [
-        "constant_store.cc",
         "evaluate.cc",
         "graph.cc",
         "operand.cc",

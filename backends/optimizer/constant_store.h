@@ -1,18 +1,12 @@
-// Memory for the constants that the optimizer makes.
+// The constants that the optimizer makes and an instance's methods share.
 #pragma once
 
-#include <cstddef>
 #include <map>
 #include <memory>
 #include <string>
 #include <utility>
 
-#include "kernels/index.h"
-
 namespace wick::optimizer {
-
-// Aligned to kAlignment, with kSpareBytes after it. Null if the system has no such memory.
-std::shared_ptr<std::byte> allocate_constant(Index size);
 
 // An instance's packed weights, by the place of their source in the file and by how they were packed. An entry lives as
 // long as some method uses it.

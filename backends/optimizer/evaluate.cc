@@ -6,6 +6,7 @@
 #include "backends/optimizer/graph.h"
 #include "backends/optimizer/value_writer.h"
 #include "portable_ops/support/convert.h"
+#include "runtime/host/weight_memory.h"
 
 namespace wick::optimizer {
 namespace {
@@ -35,6 +36,13 @@ class NodeValues final : public ValueTable {
   std::deque<Tensor> tensors_;
 };
 
+// As in a method's arena, where an operator finds no tables of another's and may leave part of an output unwritten.
+std::shared_ptr<std::byte> allocate_zeros(size_t size) {
+  std::shared_ptr<std::byte> bytes = allocate_weights(size);
+  if (bytes != nullptr) std::fill_n(bytes.get(), size, std::byte{0});
+  return bytes;
+}
+
 void forget(Operand* tensor) {
   tensor->data = nullptr;
   tensor->owner = nullptr;
@@ -47,8 +55,8 @@ bool run(const Node& node, Workers workers) {
   if (check_arguments(*node.op, arguments, unused) != Status::kOk) return false;
   Needs needs({.workers = workers.count()});
   if (node.op->prepare != nullptr) node.op->prepare(needs, arguments);
-  const auto scratch = allocate_constant(static_cast<Index>(needs.scratch_bytes()));
-  const auto kept = allocate_constant(static_cast<Index>(needs.kept_bytes()));
+  const auto scratch = allocate_weights(static_cast<size_t>(needs.scratch_bytes()));
+  const auto kept = allocate_zeros(static_cast<size_t>(needs.kept_bytes()));
   if (scratch == nullptr || kept == nullptr) return false;
   uint64_t random_state = 0;
   Context ctx(unused, workers, {scratch.get(), static_cast<size_t>(needs.scratch_bytes())},
@@ -67,7 +75,7 @@ bool evaluate(const Node& node, Workers workers) {
   bool allocated = true;
   for (Operand* output : node.outputs) {
     if (output->data != nullptr) continue;  // It gets the same values again, and a pass may hold its address.
-    const std::shared_ptr<std::byte> bytes = allocate_constant(output->nbytes());
+    const std::shared_ptr<std::byte> bytes = allocate_zeros(static_cast<size_t>(output->nbytes()));
     output->data = bytes.get();
     output->owner = bytes;
     allocated &= bytes != nullptr;

@@ -55,6 +55,49 @@ TEST(SplitIndices, ReadsAGridInTwoStepsButLeavesAListOfPoints) {
   EXPECT_EQ(steps_to_index({4}, {2, 4}), 1U);
 }
 
+// Of shape [2, 3, 1], with one place named twice.
+Operand* row_numbers(Graph& graph) { return constant(graph, Array::of<int64_t>({2, 3, 1}, {3, 0, 3, 2, 0, 1})); }
+
+Operand* expand(Graph& graph, Operand* x, const Sizes& sizes) {
+  return add(graph, "aten::expand_copy.out", {x, Ints{-1, -1, sizes[2]}, false, graph.tensor(x->dtype, sizes)});
+}
+
+Operand* gather(Graph& graph, Operand* x, int64_t dim, Operand* index) {
+  return add(graph, "aten::gather.out", {x, dim, index, false, graph.tensor(x->dtype, index->sizes)});
+}
+
+TEST(FuseExpandedIndices, GathersAndScattersWholeRows) {
+  Differential test([](Graph& graph) {
+    Operand* x = input(graph, kFloat, {2, 4, 21});
+    Operand* src = input(graph, kFloat, {2, 3, 20});
+    Operand* index = expand(graph, row_numbers(graph), {2, 3, 19});
+    const int64_t dim = 1;
+    output(graph, gather(graph, x, dim, index));
+    output(graph, gather(graph, x, -1, index));
+    for (const char* name : {"aten::scatter.src_out", "aten::scatter_add.out"})
+      output(graph, add(graph, name, {x, dim, index, src, graph.tensor_like(*x)}));
+    output(graph, add(graph, "aten::scatter_reduce.two_out",
+                      {x, dim, index, src, std::string("mean"), false, graph.tensor_like(*x)}));
+  });
+  EXPECT_THAT(test.operators(), ElementsAre("wick::gather", "wick::gather", "wick::scatter", "wick::scatter_add",
+                                            "wick::scatter_reduce"));
+  EXPECT_TRUE(test.agrees());
+}
+
+std::vector<std::string> operators_to_gather_repeated(const Ints& counts, const Sizes& sizes) {
+  Differential test([&](Graph& graph) {
+    Operand* index = add(graph, "aten::repeat.out", {row_numbers(graph), counts, graph.tensor(kLong, sizes)});
+    output(graph, gather(graph, input(graph, kFloat, {2, 4, 5}), 1, index));
+  });
+  EXPECT_TRUE(test.agrees());
+  return test.operators();
+}
+
+TEST(FuseExpandedIndices, TakesARepetitionOnlyIfItIsAnExpansion) {
+  EXPECT_THAT(operators_to_gather_repeated({1, 1, 5}, {2, 3, 5}), ElementsAre("wick::gather"));
+  EXPECT_THAT(operators_to_gather_repeated({1, 2, 5}, {2, 6, 5}), ElementsAre("aten::gather.out"));
+}
+
 TEST(FoldConstants, ComputesAtLoadWhatNoInputReaches) {
   Differential test([](Graph& graph) {
     Operand* ramp = add(graph, "aten::arange.out", {int64_t{6}, graph.tensor(kFloat, {6})});

@@ -2,6 +2,7 @@
 #include "backends/optimizer/graph.h"
 
 #include <algorithm>
+#include <functional>
 #include <numeric>
 #include <unordered_set>
 #include <utility>
@@ -103,7 +104,7 @@ Operand* Graph::adopt(ScalarType dtype, Sizes sizes, std::shared_ptr<const void>
 }
 
 Operand* Graph::constant(ScalarType dtype, Sizes sizes, FunctionRef<void(std::byte*)> fill) {
-  const std::shared_ptr<std::byte> bytes = allocate_constant(View(dtype, nullptr, sizes).nbytes());
+  const std::shared_ptr<std::byte> bytes = allocate_weights(View(dtype, nullptr, sizes).nbytes());
   if (bytes != nullptr) fill(bytes.get());
   return adopt(dtype, std::move(sizes), bytes);
 }
@@ -238,11 +239,11 @@ void Graph::erase(Node* node) {
 }
 
 void Graph::erase_if_unused(Node* node) {
-  const auto is_used = [](const Operand* operand) { return operand->is_output || !operand->users.empty(); };
   for (std::vector<Node*> pending = {node}; !pending.empty();) {
     Node* candidate = pending.back();
     pending.pop_back();
-    if (candidate->erased || std::any_of(candidate->outputs.begin(), candidate->outputs.end(), is_used) ||
+    if (candidate->erased ||
+        std::any_of(candidate->outputs.begin(), candidate->outputs.end(), std::mem_fn(&Operand::is_used)) ||
         !candidate->is_pure())
       continue;
     erase(candidate);
@@ -288,7 +289,7 @@ void Graph::tidy() {
     for (Operand* output : node->outputs) output->is_constant = constant;
   }
   for (Operand& operand : operands_) {
-    if (!operand.is_tensor() || operand.owner == nullptr || operand.is_output || !operand.users.empty()) continue;
+    if (!operand.is_tensor() || operand.owner == nullptr || operand.is_used()) continue;
     operand.owner = nullptr;
     operand.data = nullptr;
   }

@@ -55,6 +55,7 @@ struct Operand {
 
   bool is_none() const { return kind == Kind::kNone; }
   bool is_tensor() const { return kind == Kind::kTensor; }
+  bool is_used() const { return is_output || !users.empty(); }
   int rank() const { return static_cast<int>(sizes.size()); }
   Index size(int dim) const { return sizes[dim < 0 ? dim + rank() : dim]; }
   Index numel() const;
@@ -106,6 +107,8 @@ struct Node {
   bool is_reshape() const;
   // One of PyTorch's own operators or a delegate, whose outputs follow from its inputs and which does nothing else.
   bool is_pure() const;
+  // Whether its further outputs, such as a norm's statistics or a pool's indices, all go unused.
+  bool gives_only_first_output() const;
   Operand* argument(size_t position) const { return arguments[position]; }
   Operand* out() const { return outputs[0]; }
 
@@ -148,7 +151,7 @@ class Graph {
   Operand* operand(const Argument& argument);
   Operand* copy_of(const Operand& prototype);
 
-  // A new row-major constant, which `fill` writes. It is aligned to kAlignment and has kSpareBytes after it.
+  // A new row-major constant, all of which `fill` writes. It is aligned to kAlignment and has kSpareBytes after it.
   Operand* constant(ScalarType dtype, Sizes sizes, FunctionRef<void(std::byte*)> fill);
   // The same for a packed form of `source`, whose elements are known. The instance's methods share it if source,
   // `recipe`, dtype and sizes are the same, and the file's pages under `source` are released.

@@ -65,7 +65,7 @@ GraphPlan::GraphPlan(const Plan& file, const Dataflow& dataflow, const Stretches
   for (const Stretch& stretch : stretches.all) {
     landings[stretch.begin] = static_cast<int32_t>(instructions_.size());
     if (!stretch.is_barrier && write(stretch, *this)) continue;
-    for (Index at = stretch.begin; at < stretch.end; ++at) add_as_written(at);
+    for (Index at = stretch.begin; at < stretch.end; ++at) add_as_written(dataflow, at);
   }
   landings.back() = static_cast<int32_t>(instructions_.size());
   for (Instruction& instruction : instructions_) {
@@ -74,7 +74,7 @@ GraphPlan::GraphPlan(const Plan& file, const Dataflow& dataflow, const Stretches
   write_outline(file.outline().name);
 }
 
-void GraphPlan::add_stretch(Graph& graph, const Stretch& stretch) {
+void GraphPlan::add_stretch(Graph& graph, const Dataflow& dataflow, const Stretch& stretch) {
   // Writing one result back may overwrite a borrowed tensor, which no other result may then be a view of.
   for (Operand*& result : graph.outputs) {
     if (result->is_tensor() && result->root()->borrowed)
@@ -90,7 +90,7 @@ void GraphPlan::add_stretch(Graph& graph, const Stretch& stretch) {
       instructions_.push_back({Instruction::kMove, result, stretch.results[i]});
     }
   }
-  for (const Index view : stretch.views) add_as_written(view);
+  for (const Index view : stretch.views) add_as_written(dataflow, view);
   place_tensors(graph);
 }
 
@@ -121,16 +121,12 @@ void GraphPlan::add_call(const DelegateSpec& delegate, std::span<const int32_t> 
   delegates_.push_back(delegate);
 }
 
-void GraphPlan::add_as_written(Index at) {
+void GraphPlan::add_as_written(const Dataflow& dataflow, Index at) {
   const Instruction instruction = file_->instruction(at);
   if (instruction.type == Instruction::kOperator) {
-    const OperatorName name = file_->operator_name(instruction.subject);
-    add_call(find_operator(registry_, name.name, name.overload), instruction.arguments);
+    add_call(dataflow.operators[instruction.subject], instruction.arguments);
   } else if (instruction.type == Instruction::kDelegate) {
-    DelegateSpec delegate;
-    Diagnostic unused;
-    static_cast<void>(file_->delegate(instruction.subject, delegate, unused));  // It has been read before.
-    add_call(delegate, instruction.arguments);
+    add_call(dataflow.delegates[instruction.subject], instruction.arguments);
   } else {
     instructions_.push_back(instruction);
   }

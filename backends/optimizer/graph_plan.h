@@ -21,7 +21,7 @@ class GraphPlan final : public Plan {
   GraphPlan(const Plan& file, const Dataflow& dataflow, const Stretches& stretches, Registry operators,
             FunctionRef<bool(const Stretch&, GraphPlan&)> write);
   // The graph's outputs are the stretch's results.
-  void add_stretch(Graph& graph, const Stretch& stretch);
+  void add_stretch(Graph& graph, const Dataflow& dataflow, const Stretch& stretch);
 
   GraphPlan(const GraphPlan&) = delete;
   GraphPlan& operator=(const GraphPlan&) = delete;
@@ -39,7 +39,7 @@ class GraphPlan final : public Plan {
   void add_nodes(const Graph& graph);
   void add_call(const Operator* op, std::span<const int32_t> arguments);
   void add_call(const DelegateSpec& delegate, std::span<const int32_t> arguments);
-  void add_as_written(Index at);
+  void add_as_written(const Dataflow& dataflow, Index at);
   void place_tensors(const Graph& graph);
   void write_outline(std::string_view name);
 

@@ -137,8 +137,7 @@ class Lifter {
   }
 
   void lift_operator(const Instruction& instruction) {
-    const OperatorName name = plan_.operator_name(instruction.subject);
-    const Operator& op = *find_operator(instance_.operators(), name.name, name.overload);
+    const Operator& op = *dataflow_.operators[instruction.subject];
     if (op.name == "executorch_prim::et_copy_index.tensor") return graph_.fail("it fills a loop's stack");
     if (op.name == Graph::kView && read(instruction.arguments[0])->is_deep_view())
       return graph_.fail("its views are nested too deeply");
@@ -159,9 +158,6 @@ class Lifter {
   }
 
   void lift_delegate(const Instruction& instruction) {
-    DelegateSpec delegate;
-    Diagnostic unused;
-    static_cast<void>(plan_.delegate(instruction.subject, delegate, unused));  // It has been read before.
     std::vector<Operand*> inputs;
     std::vector<Operand*> outputs;
     for (const int32_t index : instruction.arguments) {
@@ -172,7 +168,7 @@ class Lifter {
         outputs.push_back(write(index));
       }
     }
-    graph_.insert_delegate(nullptr, delegate, nullptr, inputs, outputs);
+    graph_.insert_delegate(nullptr, dataflow_.delegates[instruction.subject], nullptr, inputs, outputs);
   }
 
   const Plan& plan_;

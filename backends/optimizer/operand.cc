@@ -73,6 +73,10 @@ bool Node::is_reshape() const {
   return is(Graph::kView) && argument(0)->is_dense(out()->dtype) && out()->is_row_major();
 }
 
+bool Node::gives_only_first_output() const {
+  return std::none_of(outputs.begin() + 1, outputs.end(), [](const Operand* output) { return output->is_used(); });
+}
+
 bool Node::is_pure() const {
   if (op == nullptr) return true;
   const std::string_view name = op->name;

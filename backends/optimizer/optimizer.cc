@@ -57,6 +57,7 @@ constexpr Pass kPasses[] = {
     {"fuse_linear", fuse_linear},
     {"fuse_convolution", fuse_convolution},
     {"fuse_pools", fuse_pools},
+    {"fuse_expanded_indices", fuse_expanded_indices},
 
     // Elementwise chains, from what is left.
     {"fuse_residuals", fuse_residuals},
@@ -119,7 +120,7 @@ std::unique_ptr<GraphPlan> optimize(const Plan& plan, const Dataflow& dataflow, 
       run_passes(graph);
       // A stretch that no pass changes would gain only the copies of its results.
       if (!graph.failure().empty() || graph.nodes() == as_written) return false;
-      written.add_stretch(graph, stretch);
+      written.add_stretch(graph, dataflow, stretch);
       return true;
     };
     return std::make_unique<GraphPlan>(plan, dataflow, stretches, instance.operators(), write);

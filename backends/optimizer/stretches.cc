@@ -57,9 +57,7 @@ class Cutter {
   const TensorSpec& tensor(int32_t index) const { return dataflow_.values[index].tensor; }
 
   bool calls(const Instruction& instruction, std::string_view name) const {
-    if (instruction.type != Instruction::kOperator) return false;
-    const OperatorName called = plan_.operator_name(instruction.subject);
-    return find_operator(instance_.operators(), called.name, called.overload)->name == name;
+    return instruction.type == Instruction::kOperator && dataflow_.operators[instruction.subject]->name == name;
   }
 
   bool is_barrier(Index at) const {

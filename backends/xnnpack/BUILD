@@ -57,6 +57,7 @@ wick_library(
     deps = [
         ":graph",
         "//kernels:base",
+        "//kernels/moves",
         "//runtime:operator",
         "//runtime/host:out_of_memory",
         "//runtime/host:thread_pool",

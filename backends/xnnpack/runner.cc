@@ -6,7 +6,7 @@
 
 #include "backends/xnnpack/lower.h"
 #include "backends/xnnpack/shapes.h"
-#include "kernels/small_float.h"
+#include "kernels/moves/moves.h"
 #include "runtime/host/out_of_memory.h"
 
 namespace wick::xnnpack {
@@ -17,16 +17,18 @@ constexpr uint32_t kNoOperatorFusion = 0x80000000;
 
 // They need AVX2, or the half-precision arithmetic of Armv8.2.
 bool has_float16_kernels() {
-  xnn_operator_t probe = nullptr;
-  const xnn_status status = xnn_create_softmax_nc_f16(0, &probe);
-  if (status == xnn_status_out_of_memory) throw std::bad_alloc();
-  if (status == xnn_status_success) xnn_delete_operator(probe);
-  return status == xnn_status_success;
+  static const bool has = [] {
+    xnn_operator_t probe = nullptr;
+    const xnn_status status = xnn_create_softmax_nc_f16(0, &probe);
+    if (status == xnn_status_out_of_memory) throw std::bad_alloc();
+    if (status == xnn_status_success) xnn_delete_operator(probe);
+    return status == xnn_status_success;
+  }();
+  return has;
 }
 
-template <class To, class From>
-void cast_all(const From* from, Index count, To* to) {
-  std::transform(from, from + count, to, [](From x) { return To(x); });
+moves::Format format_of_halves(const Tensor& tensor) {
+  return tensor.dtype() == ScalarType::kFloat16 ? moves::Format::kFloat16 : moves::Format::kBFloat16;
 }
 
 // Constants have no margin, but reading past their end is harmless within the page that holds their last byte.
@@ -169,10 +171,8 @@ Status Runner::bind(Binding& binding, Tensor& tensor, void*& data, Diagnostic& e
   if (copy == nullptr || binding.copy.size() < size) WICK_TRY(binding.copy.allocate(size, copy, error));
   data = copy;
   if (binding.is_output) return Status::kOk;
-  if (is_widened && tensor.dtype() == ScalarType::kFloat16) {
-    cast_all(tensor.data<Half>(), count, static_cast<float*>(data));
-  } else if (is_widened) {
-    cast_all(tensor.data<BFloat16>(), count, static_cast<float*>(data));
+  if (is_widened) {
+    moves::widen(format_of_halves(tensor), tensor.data(), static_cast<float*>(data), count);
   } else {
     std::copy_n(tensor.data(), size, copy);
   }
@@ -234,11 +234,9 @@ Status Runner::run_or_throw(Context& ctx, const Arguments& arguments) {
 
   for (const Binding& binding : bindings_) {
     if (!binding.is_output || !widens(binding.port)) continue;
-    const float* wide = binding.copy.as<float>().data();
-    const Index count = element_count(shapes_[binding.port.operand]);
     Tensor& out = arguments[binding.port.position].tensor();
-    out.dtype() == ScalarType::kFloat16 ? cast_all(wide, count, out.data<Half>())
-                                        : cast_all(wide, count, out.data<BFloat16>());
+    moves::narrow(format_of_halves(out), binding.copy.as<float>().data(), out.data(),
+                  element_count(shapes_[binding.port.operand]));
   }
   return Status::kOk;
 }

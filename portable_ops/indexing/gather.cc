@@ -1,4 +1,5 @@
 // Reading elements or slices along one dimension by a tensor of indices.
+#include "portable_ops/indexing/elements.h"
 #include "portable_ops/indexing/selection.h"
 #include "runtime/operator.h"
 

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <string_view>
 
+#include "portable_ops/indexing/elements.h"
 #include "portable_ops/indexing/selection.h"
 #include "portable_ops/support/copy.h"
 #include "portable_ops/support/dense.h"
@@ -89,12 +90,12 @@ Status scatter_with(Context& ctx, const Tensor& self, int64_t dim, const Tensor&
   return update(ctx, self, selection, values, reduction, out);
 }
 
+}  // namespace
+
 void prepare_counts(Needs& needs, const Tensor& self, int64_t /*dim*/, const Tensor& /*index*/, const Tensor& /*src*/,
                     std::string_view reduce) {
   if (reduce == "mean") needs.scratch<int64_t>(self.numel());
 }
-
-}  // namespace
 
 Status scatter(Context& ctx, const Tensor& self, int64_t dim, const Tensor& index, const Tensor& src, Tensor& out) {
   return scatter_with(ctx, self, dim, index, src, {Combine::kReplace}, out);

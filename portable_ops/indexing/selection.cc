@@ -85,6 +85,19 @@ T combined(Combine combine, T a, T b) {
   return combine == Combine::kAdd ? plus(a, b) : times(a, b);
 }
 
+// Each chunk is read before it is written, so the compiler can use vectors even though the two may overlap.
+template <class T>
+void add_row(T* row, const T* values, Index count) {
+  constexpr Index kChunk = 16 / sizeof(T);
+  Index i = 0;
+  for (; i + kChunk <= count; i += kChunk) {
+    T sums[kChunk];
+    for (Index k = 0; k < kChunk; ++k) sums[k] = plus(row[i + k], values[i + k]);
+    for (Index k = 0; k < kChunk; ++k) row[i + k] = sums[k];
+  }
+  for (; i < count; ++i) row[i] = plus(row[i], values[i]);
+}
+
 template <class T>
 void combine_pairs(const Run& run, Locator locator, ScalarType dtype, Combine combine) {
   if (dtype != dtype_of<T>()) {
@@ -98,9 +111,7 @@ void combine_pairs(const Run& run, Locator locator, ScalarType dtype, Combine co
     return for_each_pair<T>(run, locator, [=](T& selected, T plain) { selected = combined(combine, selected, plain); });
   }
   if (run.step[kIndex] == 0 && run.step[kBase] == sizeof(T) && run.step[kPlain] == sizeof(T)) {
-    T* row = reinterpret_cast<T*>(locator.first_of(run));
-    std::transform(row, row + run.count, &run.at<T>(kPlain, 0), row, [](T a, T b) { return plus(a, b); });
-    return;
+    return add_row(reinterpret_cast<T*>(locator.first_of(run)), &run.at<T>(kPlain, 0), run.count);
   }
   for_each_pair<T>(run, locator, [](T& selected, T plain) { selected = plus(selected, plain); });
 }
@@ -154,7 +165,7 @@ Status check_countable(Context& ctx, Shape shape) {
 
 Status check_indices(Context& ctx, const Tensor& index, int dim, Index size, Negative negative) {
   WICK_CHECK(ctx, kIndexDtypes.has(index.dtype()), "indices must be int32 or int64, but are {}", index.dtype());
-  const Index count = index.numel();
+  const Index count = extent(index) / index.element_size();
   const Index low = negative == Negative::kFromEnd ? -size : 0;
   const Index found = index.dtype() == ScalarType::kInt32 ? find_outside(index.data<int32_t>(), count, low, size - 1)
                                                           : find_outside(index.data<int64_t>(), count, low, size - 1);

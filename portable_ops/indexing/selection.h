@@ -28,7 +28,7 @@ struct Selection {
 
 enum class Negative : uint8_t { kRefused, kFromEnd };
 
-// Whether all of a dense `index` lies within a dimension of that size.
+// Whether all of `index`, which is dense or expands a dense tensor, lies within a dimension of that size.
 Status check_indices(Context& ctx, const Tensor& index, int dim, Index size, Negative negative);
 
 // tensor[:, ..., :, index] for a dense `index`, which may have any rank.

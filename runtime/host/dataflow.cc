@@ -53,12 +53,10 @@ void add_use(const Dataflow& dataflow, int32_t index, Access access, std::vector
   }
 }
 
-std::vector<Use> uses_of(const Instruction& instruction, const Plan& plan, const Instance& instance,
-                         const Dataflow& dataflow) {
+std::vector<Use> uses_of(const Instruction& instruction, const Dataflow& dataflow) {
   std::vector<Use> uses;
   if (instruction.type == Instruction::kOperator) {
-    const OperatorName name = plan.operator_name(instruction.subject);
-    const Operator& op = *find_operator(instance.operators(), name.name, name.overload);
+    const Operator& op = *dataflow.operators[instruction.subject];
     for (Index i = 0; i < std::ssize(op.parameters); ++i)
       add_use(dataflow, instruction.arguments[i], access_of(op, i), uses);
   } else if (instruction.type == Instruction::kDelegate) {
@@ -121,9 +119,13 @@ Status analyse(const Plan& plan, const Instance& instance, Dataflow& dataflow, D
   dataflow = {};
   dataflow.values.resize(outline.values);
   for (Index i = 0; i < outline.values; ++i) WICK_TRY(plan.value(i, dataflow.values[i], error));
+  for (Index i = 0; i < outline.operators; ++i) {
+    const OperatorName name = plan.operator_name(i);
+    dataflow.operators.push_back(find_operator(instance.operators(), name.name, name.overload));
+  }
   dataflow.delegate_inputs.resize(outline.delegates);
   for (Index i = 0; i < outline.delegates; ++i) {
-    DelegateSpec spec;
+    DelegateSpec& spec = dataflow.delegates.emplace_back();
     WICK_TRY(plan.delegate(i, spec, error));
     if (const Status status =
             instance.find_backend(spec.backend)->count_inputs(spec, dataflow.delegate_inputs[i], error);
@@ -132,8 +134,7 @@ Status analyse(const Plan& plan, const Instance& instance, Dataflow& dataflow, D
       return status;
     }
   }
-  for (Index i = 0; i < outline.instructions; ++i)
-    dataflow.uses.push_back(uses_of(plan.instruction(i), plan, instance, dataflow));
+  for (Index i = 0; i < outline.instructions; ++i) dataflow.uses.push_back(uses_of(plan.instruction(i), dataflow));
   dataflow.state = find_state(plan, instance, dataflow);
   return Status::kOk;
 }

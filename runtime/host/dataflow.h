@@ -28,6 +28,8 @@ struct Use {
 struct Dataflow {
   std::vector<ValueSpec> values;
   std::vector<std::vector<Use>> uses;  // By instruction.
+  std::vector<const Operator*> operators;
+  std::vector<DelegateSpec> delegates;
   std::vector<Index> delegate_inputs;  // By delegate.
 
   // The tensors that carry something from one call to the next, in ascending order and without views of each other:

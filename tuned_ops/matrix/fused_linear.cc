@@ -15,6 +15,8 @@ void prepare_fused_linear(Needs& needs, const Tensor& x, const Tensor& /*weight*
 }
 
 Status read_weight(Context& ctx, const Tensor& x, const Tensor& weight, bool transposed, Gemm& product) {
+  constexpr DtypeSet kUnpacked = ScalarType::kFloat32 | ScalarType::kFloat16 | ScalarType::kBFloat16;
+  WICK_TRY(ops::check_dtype(ctx, "the weight", weight, weight.rank() == 3 ? ScalarType::kFloat32 : kUnpacked));
   const Index width = panel_width();
   const ops::Dims expected = weight.rank() == 3 ? ops::Dims{divide_up(product.columns, width), product.depth, width}
                              : transposed       ? ops::Dims{product.columns, product.depth}

@@ -110,7 +110,7 @@ class Matcher {
   std::optional<Norm> layer_norm(const Node& node) const {
     Norm norm{node.argument(0), true, scalar_in(graph_, node.argument(4)).value_or(-1)};
     if (norm.x->rank() == 0 || node.argument(1)->integers() != Ints{norm.x->size(-1)} || norm.eps < 0 ||
-        !std::all_of(node.outputs.begin() + 1, node.outputs.end(), is_unused)) {
+        !node.gives_only_first_output()) {
       return std::nullopt;
     }
     for (const auto& [position, parameter] : {std::pair(2, &norm.weight), std::pair(3, &norm.bias)}) {

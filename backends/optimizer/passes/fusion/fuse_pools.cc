@@ -29,7 +29,7 @@ void fuse_pool(Graph& graph, Node* node, int64_t rank, bool takes_maxima) {
 
   std::vector<Argument> arguments = {x, rank, node->argument(1), node->argument(2), node->argument(3)};
   if (takes_maxima) {
-    if (node->outputs[1]->is_output || !node->outputs[1]->users.empty()) return;
+    if (!node->gives_only_first_output()) return;
     arguments.insert(arguments.end(), {node->argument(4), node->argument(5), false, out});
   } else {
     if (!node->argument(6)->is_none()) return;

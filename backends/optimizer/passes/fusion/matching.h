@@ -15,8 +15,6 @@ inline Positions positions_of(const std::vector<Node*>& nodes) {
   return positions;
 }
 
-inline bool is_unused(const Operand* operand) { return operand->users.empty() && !operand->is_output; }
-
 // Whether `dims`, a number or a list, names only the last dimension of `tensor`.
 inline bool is_last_dim(const Operand& dims, const Operand& tensor) {
   const std::optional<Ints> listed = dims.integer() ? Ints{*dims.integer()} : dims.integers();

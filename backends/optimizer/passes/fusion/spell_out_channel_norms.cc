@@ -18,7 +18,7 @@ bool is_usual(const Node& norm, size_t per_channel) {
   return x.dtype == kFloat32 && norm.out()->dtype == kFloat32 && x.rank() >= 2 &&
          std::all_of(norm.arguments.begin() + 1, norm.arguments.begin() + 1 + static_cast<Index>(per_channel),
                      is_per_channel) &&
-         std::all_of(norm.outputs.begin() + 1, norm.outputs.end(), is_unused);
+         norm.gives_only_first_output();
 }
 
 // Inserts elementwise nodes before a norm.

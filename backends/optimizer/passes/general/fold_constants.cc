@@ -37,9 +37,9 @@ void fold_constants(Graph& graph) {
   for (auto at = nodes.rbegin(); at != nodes.rend(); ++at) {
     for (Operand* output : std::vector<Operand*>((*at)->outputs)) {
       const Index growth = std::max<Index>(output->nbytes() - source_bytes[output], 0);
-      const bool needed = output->is_output || !output->users.empty();
-      if ((*at)->erased || !output->is_constant || !needed || !affordable[output] || growth > kGrowthAllowance ||
-          total_growth + growth > kTotalGrowthAllowance || graph.materialize(output) == nullptr) {
+      if ((*at)->erased || !output->is_constant || !output->is_used() || !affordable[output] ||
+          growth > kGrowthAllowance || total_growth + growth > kTotalGrowthAllowance ||
+          graph.materialize(output) == nullptr) {
         continue;
       }
       total_growth += growth;

@@ -13,6 +13,9 @@ void simplify(Graph& graph);
 // as 16 such grids, which share their first steps.
 void split_indices(Graph& graph);
 
+// Gives gather and scatter their index from before it was expanded, so that they work on whole rows.
+void fuse_expanded_indices(Graph& graph);
+
 // Computes what depends on no input, unless keeping the result would take much more memory than making it does.
 void fold_constants(Graph& graph);
 

@@ -1,6 +1,7 @@
 // Linear layers and the tuned products, against the graphs as written.
 #include <random>
 
+#include "backends/optimizer/optimizer.h"
 #include "backends/optimizer/passes/matrix/test_builder.h"
 #include "kernels/simd/every_level.h"
 
@@ -24,6 +25,14 @@ Operand* linear(Builder& b, Operand* x, Index columns) {
 
 Operand* gelu(Builder& b, Operand* x, const char* approximation) {
   return b.op("aten::gelu.out", {x, std::string(approximation)}, x->sizes);
+}
+
+TEST(FusedLinear, RefusesWeightsThatAreNoFloats) {
+  const test::Array out(kFloat32, {1, 3});
+  const auto result = test::call(*find_operator(with_tuned_operators({}), "wick::linear"),
+                                 {test::Array(kFloat32, {1, 2}), test::Array(kInt8, {2, 3}), false, 3, test::kNone, 0,
+                                  test::kNone, test::kNone, out});
+  EXPECT_THAT(result.message(), ::testing::HasSubstr("the weight"));
 }
 
 WICK_SIMD_SUITE(Products);

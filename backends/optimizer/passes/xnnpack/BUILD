@@ -19,6 +19,7 @@ wick_library(
         "//backends/optimizer/passes/general",
         "//backends/optimizer/passes/matrix",
         "//backends/xnnpack:graph",
+        "//kernels/gemm",
         "//kernels/winograd",
         "//runtime",
     ],

@@ -106,10 +106,6 @@ bool suits_xnnpack(const Node& node, const Layer& convolution) {
 
 // `is_fed` says that the layer's input comes from a region.
 std::optional<xnnpack::Graph> region_for(Graph& graph, const Node& node, Layer& layer, bool is_fed) {
-  if (layer.node.op == Op::kPrelu) {
-    Chain chain(4);
-    return chain.add(layer.node, chain.floats(), {constant_of(layer.factors)}).finish();
-  }
   std::optional<xnnpack::Graph> region = quantized_region(graph, layer);
   if (region || !(is_linear(layer) ? is_fed : suits_xnnpack(node, layer))) return region;
   return with_float_input(layer, float_filter(graph, layer.filter, layer.factors));
@@ -130,16 +126,15 @@ Operand* toggle_height(Graph& graph, Node* next, Operand* x) {
   return graph.insert(next, Graph::kView, {x, shape, out})->out();
 }
 
-// Puts the region in the layer's place, between row-major tensors whose channels are last.
-void replace_layer(Graph& graph, const Layer& layer, xnnpack::Graph region) {
-  Node* last = layer.last;
+// Puts a region in the place of the nodes from `input` to `last`, between row-major tensors whose channels are last.
+void replace_by_region(Graph& graph, Operand* input, Node* last, bool channels_first, xnnpack::Graph region) {
   Operand* out = last->out();
   Ints order = ascending(out->rank());
-  if (!is_linear(layer)) std::rotate(order.begin() + 1, order.begin() + 2, order.end());
-  const bool is_signal = !is_linear(layer) && out->rank() == 3;
+  if (channels_first) std::rotate(order.begin() + 1, order.begin() + 2, order.end());
+  const bool is_signal = channels_first && out->rank() == 3;
 
   const auto is_in_order = [&](const Operand* tensor) { return dim_order_of(*tensor) == order && !is_signal; };
-  Operand* x = is_in_order(layer.x) ? layer.x : insert_permutation(graph, last, layer.x, order);
+  Operand* x = is_in_order(input) ? input : insert_permutation(graph, last, input, order);
   if (is_in_order(out)) {
     insert_region(graph, last, std::move(region), {x}, {out});
     return graph.erase_if_unused(last);
@@ -150,6 +145,30 @@ void replace_layer(Graph& graph, const Layer& layer, xnnpack::Graph region) {
   insert_region(graph, last, std::move(region), {is_signal ? toggle_height(graph, last, x) : x}, {result});
   graph.replace(last, "aten::permute_copy.out",
                 {is_signal ? toggle_height(graph, last, result) : result, inverse_of(order), out});
+}
+
+// These two give the result of the region that they make, or null.
+const Operand* hand_over_layer(Graph& graph, Node* node, bool is_fed) {
+  std::optional<Layer> layer = convolution_of(graph, node);
+  if (!layer) layer = linear_of(graph, node);
+  if (!layer || layer->x->rank() != layer->last->out()->rank()) return nullptr;
+  std::optional<xnnpack::Graph> region = region_for(graph, *node, *layer, is_fed);
+  if (!region) return nullptr;
+  const Operand* result = layer->last->out();
+  replace_by_region(graph, layer->x, layer->last, !is_linear(*layer), std::move(*region));
+  return result;
+}
+
+const Operand* hand_over_prelu(Graph& graph, Node* node) {
+  const std::optional<Prelu> prelu = prelu_of(graph, node);
+  if (!prelu) return nullptr;
+  Chain chain(4);
+  std::optional<xnnpack::Graph> region =
+      chain.add({.op = Op::kPrelu}, chain.floats(), {constant_of(prelu->slopes)}).finish();
+  if (!region) return nullptr;
+  const Operand* result = node->out();
+  replace_by_region(graph, prelu->x, node, /*channels_first=*/true, std::move(*region));
+  return result;
 }
 
 }  // namespace
@@ -163,14 +182,9 @@ void hand_over_layers(Graph& graph) {
     if (region_of(*node) != nullptr || (is_fed && recipe_for(graph, *node)))
       from_regions.insert(node->outputs.begin(), node->outputs.end());
 
-    std::optional<Layer> layer = convolution_of(graph, node);
-    if (!layer && is_fed) layer = prelu_of(graph, node);
-    if (!layer) layer = linear_of(graph, node);
-    if (!layer || layer->x->rank() != layer->last->out()->rank()) continue;
-    std::optional<xnnpack::Graph> region = region_for(graph, *node, *layer, is_fed);
-    if (!region) continue;
-    from_regions.insert(layer->last->out());
-    replace_layer(graph, *layer, std::move(*region));
+    const Operand* result = hand_over_layer(graph, node, is_fed);
+    if (result == nullptr && is_fed) result = hand_over_prelu(graph, node);
+    if (result != nullptr) from_regions.insert(result);
   }
 }
 

@@ -95,7 +95,7 @@ std::optional<Layer> linear_of(Graph& graph, Node* node) {
 }
 
 // The exporter writes where(x > 0, x, slopes * x).
-std::optional<Layer> prelu_of(Graph& graph, Node* node) {
+std::optional<Prelu> prelu_of(Graph& graph, Node* node) {
   if (!node->is("aten::where.self_out")) return std::nullopt;
   Operand* x = node->argument(1);
   const Node* test = node->argument(0)->made_by("aten::gt.Scalar_out");
@@ -110,7 +110,7 @@ std::optional<Layer> prelu_of(Graph& graph, Node* node) {
   if (!is_float_tensor(slopes) || slopes->rank() > 4 || !is_by_channel) return std::nullopt;
   const auto* values = reinterpret_cast<const float*>(graph.materialize(slopes));
   if (values == nullptr) return std::nullopt;
-  return Layer{.node = {.op = Op::kPrelu}, .x = x, .factors = {values, values + slopes->numel()}, .last = node};
+  return Prelu{x, {values, values + slopes->numel()}};
 }
 
 }  // namespace wick::optimizer

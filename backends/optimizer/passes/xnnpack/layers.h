@@ -10,7 +10,7 @@ struct Layer {
   Operand* x;
   Filter filter;
   std::vector<float> bias;
-  std::vector<float> factors;  // For the filter, from a batch norm; or a PReLU's slopes.
+  std::vector<float> factors;  // For the filter, from a batch norm.
   Node* last;                  // Its result is the layer's.
 };
 
@@ -18,7 +18,12 @@ struct Layer {
 std::optional<Layer> convolution_of(Graph& graph, Node* node);
 // With the transposition of its weights.
 std::optional<Layer> linear_of(Graph& graph, Node* node);
-// Of an image. It has no filter.
-std::optional<Layer> prelu_of(Graph& graph, Node* node);
+
+struct Prelu {
+  Operand* x;  // An image.
+  std::vector<float> slopes;
+};
+
+std::optional<Prelu> prelu_of(Graph& graph, Node* node);
 
 }  // namespace wick::optimizer

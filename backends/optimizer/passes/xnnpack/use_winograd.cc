@@ -5,6 +5,7 @@
 
 #include "backends/optimizer/passes/xnnpack/passes.h"
 #include "backends/optimizer/passes/xnnpack/unpacking.h"
+#include "kernels/gemm/gemm.h"
 #include "kernels/winograd/winograd.h"
 
 namespace wick::optimizer {
@@ -26,9 +27,11 @@ struct Candidate {
   double cost(Index tile) const {
     const auto tiles = static_cast<double>(sizes[0] * divide_up(sizes[1], tile) * divide_up(sizes[2], tile));
     const double transforms = tile == 1 ? 0 : tiles * kTransformCost * static_cast<double>(inputs + sizes[3]);
-    return points(tile) * ((tiles + kFetchCost) * static_cast<double>(inputs * sizes[3]) + transforms);
+    return points(tile) * ((tiles + kFetchCost) * weights() + transforms);
   }
-  double bytes(Index tile) const { return points(tile) * static_cast<double>(inputs * sizes[3]) * sizeof(float); }
+  double bytes(Index tile) const { return points(tile) * weights() * sizeof(float); }
+  // For one point. Either way, outputs are computed in whole panels, however few there are.
+  double weights() const { return static_cast<double>(packed_floats(inputs, sizes[3])); }
   static double points(Index tile) { return static_cast<double>((tile + 2) * (tile + 2)); }
 
   size_t region;
@@ -116,8 +119,9 @@ void insert_winograd(Graph& graph, Unpacking& unpacking, const xnnpack::Node& co
   });
   xnnpack::Blob(source.data).discard();
   Operand* bias = graph.constant(ScalarType::kFloat32, {layer.outputs}, [&](std::byte* bytes) {
-    if (convolution.inputs.size() < 3) return;
-    std::memcpy(bytes, unpacking.source().input(convolution, 2).data.data(), layer.outputs * sizeof(float));
+    const size_t size = layer.outputs * sizeof(float);
+    convolution.inputs.size() < 3 ? std::memset(bytes, 0, size)
+                                  : std::memcpy(bytes, unpacking.source().input(convolution, 2).data.data(), size);
   });
   Operand* residual =
       &last == &convolution ? nullptr : unpacking.read(last.inputs[last.inputs[0] == convolution.output ? 1 : 0]);

@@ -90,10 +90,9 @@ std::optional<std::vector<float>> channel_values(Graph& graph, Operand* operand,
 std::optional<ChannelMap> channel_map_of(Graph& graph, const Node& node) {
   if (!node.is("aten::_native_batch_norm_legit_no_training.out")) return std::nullopt;
   const Operand* x = node.argument(0);
-  const auto is_used = [](const Operand* result) { return result->is_output || !result->users.empty(); };
   const std::optional<Scalar> epsilon = node.argument(6)->number();
   if (!is_float_tensor(x) || x->rank() < 2 || !is_float_tensor(node.out()) || node.out()->sizes != x->sizes ||
-      !epsilon || std::any_of(node.outputs.begin() + 1, node.outputs.end(), is_used)) {
+      !epsilon || !node.gives_only_first_output()) {
     return std::nullopt;
   }
   const Index channels = x->size(1);

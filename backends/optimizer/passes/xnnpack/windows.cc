@@ -28,9 +28,8 @@ Index overhang(const Window& w, Index input, Index output) {
 
 std::vector<xnnpack::Node> max_pooling_of(const Node& node) {
   const Operand& x = *node.argument(0);
-  const Operand& indices = *node.outputs[1];
   xnnpack::Node pool{.op = Op::kMaxPool};
-  if (indices.is_output || !indices.users.empty() || !read_pool(node, pool) ||
+  if (!node.gives_only_first_output() || !read_pool(node, pool) ||
       !read_windows(*node.argument(4), 2, &Window::dilation, pool)) {
     return {};
   }
