@@ -36,6 +36,7 @@ int32_t wick_method_output(const wick_method*, size_t, wick_value*, wick_error*)
 void wick_method_cancel(wick_method*);
 int32_t wick_method_observe(wick_method*, void (*)(void*, const wick_event*), void*, wick_error*);
 int32_t wick_value_copy(const wick_value*, void*, size_t, wick_error*);
+const char* wick_method_fallback_reason(const wick_method*);
 /* NOLINTEND(readability-*) */
 
 static void check_constants(void) {

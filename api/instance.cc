@@ -108,7 +108,6 @@ Status api::load_method(wick_instance& instance, Index index, wick_method*& meth
   if (instance.methods[index] == nullptr) {
     std::unique_ptr<wick_method> fresh;
     WICK_TRY(load_either_way(instance, index, fresh, error));
-    if (!fresh->why_not_optimized.empty()) optimizer::note_fallback(fresh->why_not_optimized);
     instance.memory_used += fresh->memory.bytes().size();
     instance.methods[index] = std::move(fresh);
   }

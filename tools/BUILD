@@ -24,5 +24,6 @@ sh_test(
         "//examples/denoise:denoised_by_pytorch.wav",
         "//examples/denoise:denoiser.pte",
         "//examples/denoise:noisy.wav",
+        "//test/api:testdata/written_twice.pte",
     ],
 )

@@ -3,6 +3,7 @@
 set -euo pipefail
 runner=$PWD/$1
 example=$PWD/examples/denoise
+testdata=$PWD/test/api/testdata
 cd "$(mktemp -d "$TEST_TMPDIR/runnerXXXXXX")"
 cp "$example"/{denoiser.pte,noisy.wav} .
 cp "$example/denoised_by_pytorch.wav" pytorch.wav
@@ -45,6 +46,13 @@ last=$(tail -n 1 steps/index.tsv)
 expect 0 'the largest error is 0$' --inputs noisy.wav --reference --expected "steps/${last%%.npy*}.npy"
 [[ $(compgen -G 'steps/*.npy' | wc -l) == $(($(wc -l <steps/index.tsv) - 1)) ]]
 expect 1 'needs a new or empty folder' --inputs noisy.wav --dump steps
+
+# A method that the optimizer cannot take gets one warning, however often it is called.
+printf '%s\n' 'forward "" six.bin' 'forward "" six.bin' >twice
+head -c 24 /dev/zero >six.bin
+slow=(--model_path "$testdata/written_twice.pte" --calls twice --print_output none)
+expect 0 '^executor_runner: warning: forward runs as written, and so slowly, because [^:]*written twice$' "${slow[@]}"
+expect 0 '^$' "${slow[@]}" --reference
 
 # Refusals name their cause and write nothing.
 head -c 1000 noisy.wav >short.wav

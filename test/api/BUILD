@@ -1,5 +1,7 @@
 load("//tools/bazel:cc.bzl", "wick_library", "wick_test")
 
+exports_files(glob(["testdata/*"]))
+
 wick_library(
     name = "support",
     testonly = True,

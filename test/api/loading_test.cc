@@ -144,6 +144,22 @@ TEST(Loading, NamesWhatIsWrongInAMethod) {
   EXPECT_THAT(changed([](auto& m) { m.delegate("XnnpackBackend", {}); }), HasSubstr("not an XNNPACK graph"));
 }
 
+TEST(Loading, SaysWhyAMethodRunsAsWritten) {
+  MethodSketch twice = negation();
+  twice.name = "twice";
+  twice.steps.push_back(twice.steps[0]);
+  const std::string program = write_program({negation(), twice});
+  const Module module(source_of(program));
+  EXPECT_THAT(*module.fallback_reason("twice"), HasSubstr("written twice"));
+  EXPECT_EQ(wick_method_fallback_reason(*module.method("forward")), nullptr);
+  EXPECT_EQ(*module.fallback_reason(), "");
+  EXPECT_THAT(outcome(module.fallback_reason("absent")), StartsWith("WICK_NOT_FOUND"));
+
+  const Module reference(source_of(program), {.reference = true});
+  EXPECT_EQ(wick_method_fallback_reason(*reference.method("twice")), nullptr);
+  EXPECT_EQ(wick_method_fallback_reason(nullptr), nullptr);
+}
+
 TEST(Limits, Rank) {
   MethodSketch method = negation();
   EXPECT_EQ(loading(method, {.rank_limit = 2}), "WICK_OK");

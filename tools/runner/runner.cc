@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdio>
 #include <optional>
+#include <set>
 
 #include "tools/runner/calls.h"
 #include "tools/runner/compare.h"
@@ -94,7 +95,7 @@ class Runner {
   }
 
   bool serve(const Call& call) {
-    require(module_.method(call.method));
+    load(call.method);
     bool succeeded = true;
     while (skip_line()) {
       const bool done = attempt([&] { perform(call); });
@@ -105,8 +106,17 @@ class Runner {
     return succeeded;
   }
 
+  wick_method* load(const std::string& name) {
+    wick_method* method = value_of(module_.method(name));
+    const char* reason = wick_method_fallback_reason(method);
+    if (reason != nullptr && warned_of_.insert(method).second) {
+      complain(("warning: " + name + " runs as written, and so slowly, because " + reason).c_str());
+    }
+    return method;
+  }
+
   void perform(const Call& call) {
-    wick_method* method = value_of(module_.method(call.method));
+    wick_method* method = load(call.method);
     const double load_time = since_start_.milliseconds();
     const std::vector<Output> parameters = value_of(module_.describe_inputs(call.method));
     const std::vector<LoadedValue> inputs = call.inputs.empty() && options_.calls.empty()
@@ -207,6 +217,7 @@ class Runner {
   Module module_;
   Profile profile_;
   std::optional<Dump> dump_;
+  std::set<const wick_method*> warned_of_;
   std::string running_;  // The method's name.
   uint32_t input_sample_rate_ = 0;
 };

@@ -215,6 +215,14 @@ class Module {
     return method;
   }
 
+  // Why the method runs as written, and so slowly. Empty if it does not; see wick_method_fallback_reason.
+  Result<std::string> fallback_reason(const std::string& name = "forward") const {
+    const Result<wick_method*> found = method(name);
+    if (!found) return found.error();
+    const char* reason = wick_method_fallback_reason(*found);
+    return std::string(reason != nullptr ? reason : "");
+  }
+
   Result<std::vector<Output>> describe_inputs(const std::string& name = "forward") const {
     return list(name, wick_method_input_count, wick_method_describe_input);
   }

@@ -166,6 +166,10 @@ WICK_API wick_status wick_instance_save_state(wick_instance* instance, void* buf
 WICK_API wick_status wick_instance_restore_state(wick_instance* instance, const void* buffer, size_t size,
                                                  wick_error* error);
 
+/* Why the optimizer had to leave the method, or a part of it, to run as written, which is correct but slow. NULL if it
+ * did not, or if `reference` was asked for. The text lives as long as the instance. */
+WICK_API const char* wick_method_fallback_reason(const wick_method* method);
+
 WICK_API size_t wick_method_input_count(const wick_method* method);
 /* Inputs that the model writes to come back first among the outputs. */
 WICK_API size_t wick_method_output_count(const wick_method* method);

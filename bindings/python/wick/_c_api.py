@@ -68,6 +68,7 @@ _INFALLIBLE: dict[str, tuple[Any, ...]] = {
     "wick_program_method_count": (c_size_t, c_void_p),
     "wick_program_method_name": (c_char_p, c_void_p, c_size_t),
     "wick_instance_free": (None, c_void_p),
+    "wick_method_fallback_reason": (c_char_p, c_void_p),
     "wick_method_input_count": (c_size_t, c_void_p),
     "wick_method_output_count": (c_size_t, c_void_p),
 }

@@ -71,6 +71,14 @@ class Program:
         outputs = _each(library.wick_method_describe_output, library.wick_method_output_count, handle)
         return Signature(tuple(map(describe, inputs)), tuple(map(describe, outputs)))
 
+    def fallback_reason(self, method: str = "forward") -> str | None:
+        """Why the optimizer had to leave a method, or a part of it, to run as written, which is correct but slow.
+
+        None if it did not, or if `reference` was asked for. Loads the method, as its first call does.
+        """
+        reason: bytes | None = library.wick_method_fallback_reason(self._method(method))
+        return None if reason is None else reason.decode(errors="replace")
+
     def reset(self) -> None:
         """Returns the state, which is what methods carry from call to call, to what it was after loading."""
         with self._turn:

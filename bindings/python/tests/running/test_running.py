@@ -16,6 +16,7 @@ import wick
 
 ROOT = Path(__file__).parents[4]
 DENOISER = ROOT / "examples/denoise/denoiser.pte"
+TESTDATA = ROOT / "test/api/testdata"
 
 
 @pytest.fixture(scope="module")
@@ -210,6 +211,12 @@ def test_failures_carry_the_runtimes_message(cases, tmp_path):
         wick.load(DENOISER, threads=-1)
     with pytest.raises(TypeError, match="cannot be copied"):
         copy.copy(wick.load(DENOISER))
+
+
+def test_says_why_a_method_runs_as_written():
+    assert "written twice" in wick.load(TESTDATA / "written_twice.pte").fallback_reason()
+    assert wick.load(TESTDATA / "written_twice.pte", reference=True).fallback_reason() is None
+    assert wick.load(DENOISER).fallback_reason("forward") is None
 
 
 def test_threads_may_share_a_program(cases):

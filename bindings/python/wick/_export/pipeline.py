@@ -16,7 +16,8 @@ import torch
 from torch import nn
 from torch.export import ExportedProgram
 
-from .._program import load
+from .._errors import Error
+from .._program import Program, load
 from . import quantize as quantization
 from .assumptions import Assumptions
 from .blame import explained
@@ -104,6 +105,7 @@ def export(
             assumptions[name].check_bounds(graphs[name])
         contents = lower(graphs, recipe, simulations.keys(), narrow_int64)
 
+        loaded = load(contents, reference=target == "microcontroller")
         errors: Mapping[str, tuple[float, ...]] = {}
         if verify:
             subjects = {
@@ -112,7 +114,8 @@ def export(
                 )
                 for name, example in examples.items()
             }
-            errors = Verifier(model, subjects, tolerance).run(load(contents, reference=target == "microcontroller"))
+            errors = Verifier(model, subjects, tolerance).run(loaded)
+        _warn_of_fallbacks(loaded)
         draft.write_bytes(contents)
     return ExportReport(path, len(contents), errors)
 
@@ -167,6 +170,13 @@ def _trace_and_quantize(
     simulations = quantization.quantize_graphs(model, programs, recipe, calibration)
     rewritten = {name: recipe.rewrite(_copy_of_graph(module)) for name, module in simulations.items()}
     return programs | {name: trace_checked(name, module) for name, module in rewritten.items()}, simulations
+
+
+def _warn_of_fallbacks(program: Program) -> None:
+    for name in program.methods:
+        with contextlib.suppress(Error):  # Unverified, a method may need an operator that only the user's build has.
+            if reason := program.fallback_reason(name):
+                warnings.warn(f"{name} runs as written, and so slowly, because {reason}", stacklevel=3)
 
 
 def _copy_of_graph(module: torch.fx.GraphModule) -> torch.fx.GraphModule:
