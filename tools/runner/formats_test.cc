@@ -173,12 +173,60 @@ TEST(Wav, FindsTheSamplesInAnyArrangementOfChunks) {
   EXPECT_EQ(parse_wav(riff(fmt + chunk("data", "") + chunk("LIST", "info"))).samples.type(), "float32[1, 0]");
 }
 
+TEST(Wav, ExpandsMuLawAndALaw) {
+  const std::string codes = "\x00\x2a\x55\x45\x7e\x7f\x80\xaa\xd5\xff"s;
+  const struct {
+    uint64_t encoding;
+    std::vector<float> in_16_bits;
+  } laws[] = {{7, {-32124, -5372, -716, -1564, -8, 0, 32124, 5372, 716, 0}},
+              {6, {-5504, -32256, -8, -264, -880, -848, 5504, 32256, 8, 848}}};
+  for (auto [encoding, expected] : laws) {
+    for (float& sample : expected) sample /= 32768;
+    const std::string extension = field(22, 2) + field(8, 2) + field(4, 4) + field(encoding, 2) + "rest of a GUID";
+    for (const std::string& fmt : {format(encoding, 1, 8), format(0xfffe, 1, 8, extension)}) {
+      EXPECT_EQ(parse_wav(riff(fmt + chunk("data", codes))).samples, array_of<float>({1, 10}, expected)) << encoding;
+    }
+  }
+}
+
+std::string piped(const std::string& fmt, uint64_t placeholder, const std::string& data) {
+  return "RIFF" + field(placeholder, 4) + "WAVE" + fmt + "data" + field(placeholder, 4) + data;
+}
+
+TEST(Wav, APipeGivesWhatAFileDoes) {
+  for (const auto& [encoding, bits] : {std::pair{1, 8}, {1, 16}, {1, 24}, {1, 32}, {3, 32}, {6, 8}, {7, 8}}) {
+    for (size_t channels = 1; channels <= 3; ++channels) {
+      for (size_t frames = 0; frames <= 4; ++frames) {
+        SCOPED_TRACE(testing::Message() << bits << " bits, " << channels << " channels, " << frames << " frames");
+        const std::string fmt = format(encoding, channels, bits);
+        const size_t frame_size = channels * bits / 8;
+        const std::string data(frames * frame_size, 'a');
+        const Array expected = parse_wav(riff(fmt + chunk("data", data))).samples;
+        const std::string padding(data.size() % 2, '\0');
+        EXPECT_EQ(parse_wav(piped(fmt, 0x7ffff000 / frame_size * frame_size, data + padding)).samples, expected);
+        EXPECT_EQ(parse_wav(piped(fmt, 0xffffffff, data)).samples, expected);
+      }
+    }
+  }
+}
+
+TEST(Wav, TakesNoSampleForPadding) {
+  const std::string two = "a\0"s;
+  EXPECT_EQ(parse_wav(riff(format(1, 1, 8) + chunk("data", two))).samples.numel(), 2U);
+  EXPECT_EQ(parse_wav(piped(format(1, 1, 8), 0xffffffff, two)).samples.numel(), 2U);
+  EXPECT_EQ(parse_wav(piped(format(1, 1, 24), 0x7fffefff, std::string(6, '\0'))).samples.numel(), 2U);
+  expect_refusal(parse_wav, piped(format(1, 1, 24), 0x7fffefff, "1234"), "within a frame");
+  expect_refusal(parse_wav, piped(format(1, 1, 16), 0x7ffff000, "12\0"s), "within a frame");
+}
+
 TEST(Wav, NamesWhatIsWrong) {
   const std::string data = chunk("data", "1234");
   expect_refusal(parse_wav, "ID3 and then an MP3", "not a WAV");
   expect_refusal(parse_wav, riff(data), "no fmt");
   expect_refusal(parse_wav, riff(format(1, 1, 16)), "no data");
-  expect_refusal(parse_wav, riff(format(7, 1, 8) + data), "encoding 7");
+  expect_refusal(parse_wav, riff(format(0x11, 1, 4) + data), "compressed with ADPCM");
+  expect_refusal(parse_wav, riff(format(99, 1, 8) + data), "encoding 99");
+  expect_refusal(parse_wav, riff(format(7, 1, 16) + data), "16 bits");
   expect_refusal(parse_wav, riff(format(1, 0, 16) + data), "0 channels");
   expect_refusal(parse_wav, riff(format(3, 1, 16) + data), "16 bits");
   expect_refusal(parse_wav, riff(format(0xfffe, 1, 16) + data), "too short");

@@ -13,18 +13,40 @@ namespace {
 
 constexpr uint64_t kPcm = 1;
 constexpr uint64_t kFloat = 3;
+constexpr uint64_t kALaw = 6;
+constexpr uint64_t kMuLaw = 7;
 constexpr uint64_t kExtensible = 0xfffe;
+constexpr uint64_t kSoxPlaceholder = 0x7ffff000;  // Its data size in a pipe, rounded down to whole frames.
 constexpr size_t kRiffHeaderSize = 12;
 constexpr size_t kChunkHeaderSize = 8;
 // More rows than this are a spectrogram or a batch.
 constexpr int64_t kMostChannelsWritten = 64;
 
 struct Format {
-  bool is_float;
+  uint64_t encoding;
   size_t channels;
   uint32_t sample_rate;
   size_t width;  // Bytes that one sample takes. Narrower samples sit in the top bits, so scale as if they filled it.
 };
+
+std::string name_of_compression(uint64_t encoding) {
+  switch (encoding) {
+    case 0x02:
+    case 0x11:
+      return "ADPCM";
+    case 0x31:
+      return "GSM";
+    case 0x55:
+      return "MP3";
+    default:
+      return "encoding " + std::to_string(encoding);
+  }
+}
+
+bool has_width(uint64_t encoding, size_t bits) {
+  if (encoding == kPcm) return bits >= 1 && bits <= 32;
+  return encoding == kFloat ? bits == 32 || bits == 64 : bits == 8;
+}
 
 Format parse_format(std::string_view chunk) {
   const auto field = [&](size_t offset, size_t size) {
@@ -32,25 +54,37 @@ Format parse_format(std::string_view chunk) {
     return read_little_endian(chunk.substr(offset, size));
   };
   const uint64_t encoding = field(0, 2) == kExtensible ? field(24, 2) : field(0, 2);
-  if (encoding != kPcm && encoding != kFloat) {
-    throw Refusal("WAV encoding " + std::to_string(encoding) + " is compressed; convert the file to PCM or float");
+  if (encoding != kPcm && encoding != kFloat && encoding != kALaw && encoding != kMuLaw) {
+    throw Refusal("the WAV file is compressed with " + name_of_compression(encoding) +
+                  "; convert it to PCM, as with `ffmpeg -i FILE out.wav`");
   }
   const size_t channels = field(2, 2);
   const size_t frame_size = field(12, 2);
   const size_t bits = field(14, 2);
   const size_t width = channels == 0 ? 0 : frame_size / channels;
-  const bool known_width =
-      encoding == kFloat ? bits == 8 * width && (bits == 32 || bits == 64) : width >= 1 && width <= 4;
-  if (!known_width || width * channels != frame_size || bits == 0 || (bits + 7) / 8 != width) {
+  if (!has_width(encoding, bits) || width * channels != frame_size || (bits + 7) / 8 != width) {
     throw Refusal("cannot read WAV frames of " + std::to_string(frame_size) + " bytes with " +
                   std::to_string(channels) + " channels of " + std::to_string(bits) + " bits");
   }
-  return {encoding == kFloat, channels, static_cast<uint32_t>(field(4, 4)), width};
+  return {encoding, channels, static_cast<uint32_t>(field(4, 4)), width};
 }
 
-float decode_sample(std::string_view sample, bool is_float) {
+// Both laws of G.711 are tiny floats: a sign, 3 bits of exponent and 4 of mantissa, with some of the bits inverted.
+// A code stands for the middle of its interval.
+float expand(uint64_t code, uint64_t law) {
+  const uint64_t bits = code ^ (law == kALaw ? 0x55 : 0x7f);
+  const uint64_t exponent = (bits >> 4) & 7;
+  const uint64_t fraction = 2 * (bits & 15) + 1;
+  const uint64_t normal = (32 + fraction) << exponent;
+  // Mu-law is shifted to start at zero, and A-law has subnormals.
+  const auto magnitude = static_cast<int>(law == kMuLaw ? normal - 33 : exponent == 0 ? 2 * fraction : normal);
+  return static_cast<float>((bits & 0x80) != 0 ? magnitude : -magnitude) * 0x1p-13F;
+}
+
+float decode_sample(std::string_view sample, uint64_t encoding) {
   const uint64_t bits = read_little_endian(sample);
-  if (is_float) {
+  if (encoding == kALaw || encoding == kMuLaw) return expand(bits, encoding);
+  if (encoding == kFloat) {
     return sample.size() == 4 ? std::bit_cast<float>(static_cast<uint32_t>(bits))
                               : static_cast<float>(std::bit_cast<double>(bits));
   }
@@ -65,7 +99,7 @@ Audio decode(const Format& format, std::string_view data) {
   const size_t frames = data.size() / frame_size;
   Array samples = Array::zeros(WICK_FLOAT32, {static_cast<int64_t>(format.channels), static_cast<int64_t>(frames)});
   for (size_t i = 0; i < frames * format.channels; ++i) {
-    const float sample = decode_sample(data.substr(i * format.width, format.width), format.is_float);
+    const float sample = decode_sample(data.substr(i * format.width, format.width), format.encoding);
     const size_t place = i % format.channels * frames + i / format.channels;
     std::memcpy(&samples.bytes[place * sizeof(float)], &sample, sizeof(float));
   }
@@ -80,6 +114,13 @@ bool is_streamed(uint64_t data_size, uint64_t data_offset, std::string_view file
   return data_size >= kLeastPlaceholder && data_offset + data_size > file.size();
 }
 
+// An odd number of bytes is followed by a zero, which passes for data where the size is a placeholder. If a frame is
+// one byte, only the writer tells: sox pads, and others do not. As a sample, that zero would be a loud click.
+bool ends_with_padding(std::string_view data, size_t frame_size, bool streamed_by_sox) {
+  if (data.size() % 2 != 0 || !data.ends_with('\0')) return false;
+  return frame_size == 1 ? streamed_by_sox : data.size() % frame_size == 1;
+}
+
 }  // namespace
 
 bool looks_like_wav(std::string_view file) {
@@ -92,12 +133,16 @@ Audio parse_wav(std::string_view file) {
   std::optional<Format> format;
   std::optional<std::string_view> data;
   std::optional<uint64_t> long_data_size;
+  bool streamed_by_sox = false;
   for (size_t offset = kRiffHeaderSize; !(format && data) && offset + kChunkHeaderSize <= file.size();) {
     const std::string_view id = file.substr(offset, 4);
     uint64_t size = read_little_endian(file.substr(offset + 4, 4));
     offset += kChunkHeaderSize;
     const size_t left = file.size() - offset;
-    if (id == "data") size = long_data_size.value_or(is_streamed(size, offset, file) ? left : size);
+    if (id == "data") {
+      streamed_by_sox = size == kSoxPlaceholder && size > left;
+      size = long_data_size.value_or(is_streamed(size, offset, file) ? left : size);
+    }
     if (size > left) {
       throw Refusal("the WAV file is truncated: a chunk of " + std::to_string(size) + " bytes has only " +
                     std::to_string(left));
@@ -113,6 +158,7 @@ Audio parse_wav(std::string_view file) {
     if (size % 2 == 1 && offset < file.size() && static_cast<uint8_t>(file[offset]) <= ' ') ++offset;
   }
   if (!format || !data) throw Refusal(std::string("the WAV file has no ") + (format ? "data" : "fmt") + " chunk");
+  if (ends_with_padding(*data, format->channels * format->width, streamed_by_sox)) data->remove_suffix(1);
   return decode(*format, *data);
 }
 

@@ -15,7 +15,7 @@ struct Audio {
 
 bool looks_like_wav(std::string_view file);
 
-// Integer PCM of 8 to 32 bits is scaled to [-1, 1); floats keep their values.
+// Integer PCM of 8 to 32 bits, mu-law and A-law are scaled to [-1, 1); floats keep their values.
 Audio parse_wav(std::string_view file);
 
 // Whether this is a real floating-point [samples] or [channels, samples], after any leading 1s.
