@@ -57,6 +57,15 @@ TEST(Options, SaysWhatIsWrong) {
   }
 }
 
+TEST(Options, NamesTheCounterpartOfExecuTorchsFlags) {
+  EXPECT_EQ(complaint({"--print_all_output"}),
+            "--print_all_output is a flag of ExecuTorch that Wick lacks; use --print_output all");
+  EXPECT_PRED_FORMAT2(IsSubstring, "--trace FILE", complaint({"--etdump_path=model.etdump"}));
+  EXPECT_PRED_FORMAT2(IsSubstring, "--trace FILE", complaint({"-etdump_path", "model.etdump"}));
+  EXPECT_EQ(complaint({"--print"}), "unknown flag --print; did you mean --print_output?");
+  EXPECT_EQ(help_text().find("etdump"), std::string::npos);
+}
+
 TEST(Options, EveryFlagIsInTheManual) {
   const std::string manual = read_file("docs/runner.md");
   const std::string help = help_text();

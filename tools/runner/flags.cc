@@ -17,7 +17,7 @@ const Flag& find_flag(const std::vector<Flag>& flags, std::string_view word) {
   std::string similar;
   for (const Flag& flag : flags) {
     if (flag.name == name) return flag;
-    if (flag.name.substr(0, kTellingPrefix) == name.substr(0, kTellingPrefix)) {
+    if (flag.set && flag.name.substr(0, kTellingPrefix) == name.substr(0, kTellingPrefix)) {
       similar.append(similar.empty() ? "; did you mean --" : " or --").append(flag.name);
     }
   }
@@ -86,6 +86,7 @@ std::set<std::string_view> parse_flags(const std::vector<Flag>& flags, const std
     const size_t equals = argument.find('=');
     const Flag& flag = find_flag(flags, argument.substr(0, equals));
     const std::string name = "--" + std::string(flag.name);
+    if (!flag.set) throw UsageError(name + " is a flag of ExecuTorch that Wick lacks; " + std::string(flag.help));
     std::string_view value = "true";
     if (equals != std::string_view::npos) {
       value = argument.substr(equals + 1);

@@ -17,7 +17,7 @@ struct Flag {
   std::string_view name;
   std::string_view value_name;  // Empty for a switch, which needs no value.
   std::string_view help;        // May hold line breaks.
-  Setter set;
+  Setter set;                   // Null for a flag that only ExecuTorch has. `help` then says what to do.
 };
 
 Setter store(bool& target);

@@ -8,7 +8,7 @@ namespace {
 
 std::vector<Flag> flags_of(RunnerOptions& o) {
   return {
-      {"model_path", "FILE", "The .pte program. Default: model.pte.", store(o.model_path)},
+      {"model_path", "FILE", "The .pte program, or a .bpte bundle of one. Default: model.pte.", store(o.model_path)},
       {"data_path", "FILE,...", "The .ptd files that hold its weights, if it has any.", store(o.data_paths)},
       {"method_name", "NAME", "The method to run. Default: the program's first.", store(o.method_name)},
       {"inputs", "FILE,...",
@@ -41,11 +41,31 @@ std::vector<Flag> flags_of(RunnerOptions& o) {
   };
 }
 
+// The flags of ExecuTorch's runners that Wick lacks, and what to do without them.
+constexpr std::pair<std::string_view, std::string_view> kCounterparts[] = {
+    {"etdump_path", "use --profile for a table of times, or --trace FILE for a timeline"},
+    {"print_all_output", "use --print_output all"},
+    {"bundleio_rtol", "use --expected FILE,... with --rtol"},
+    {"bundleio_atol", "use --expected FILE,... with --atol"},
+    {"bundled_program_path", "use --model_path, which takes a .bpte file too"},
+    {"testset_idx", "a bundle's test cases are not read, so use --inputs and --expected"},
+    {"output_verification", "use --expected FILE,..."},
+    {"dump_outputs", "use --output_file BASE"},
+    {"dump_intermediate_outputs", "use --dump FOLDER"},
+    {"debug_output_path", "use --dump FOLDER"},
+    {"debug_buffer_size", "use --dump FOLDER, which needs no size"},
+};
+
+std::vector<Flag> with_absent_flags(std::vector<Flag> flags) {
+  for (const auto& [name, advice] : kCounterparts) flags.push_back({name, "", advice, nullptr});
+  return flags;
+}
+
 }  // namespace
 
 RunnerOptions parse_options(const std::vector<std::string_view>& arguments) {
   RunnerOptions options;
-  const std::set<std::string_view> given = parse_flags(flags_of(options), arguments);
+  const std::set<std::string_view> given = parse_flags(with_absent_flags(flags_of(options)), arguments);
   const auto exclude = [&](const std::string& mode, std::initializer_list<const char*> others) {
     for (const char* other : others) {
       if (given.contains(other)) throw UsageError(mode + " cannot be combined with --" + other);
