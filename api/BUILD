@@ -44,6 +44,9 @@ wick_library(
         "//runtime/host:out_of_memory",
         "//runtime/host:saved_state",
         "//runtime/host:thread_pool",
+        "//schema:bundle",
+        "//schema:nesting",
+        "//schema:recognize",
     ],
     # Nothing inside a shared library refers to its entry points.
     alwayslink = True,

@@ -37,6 +37,7 @@ void wick_method_cancel(wick_method*);
 int32_t wick_method_observe(wick_method*, void (*)(void*, const wick_event*), void*, wick_error*);
 int32_t wick_value_copy(const wick_value*, void*, size_t, wick_error*);
 const char* wick_method_fallback_reason(const wick_method*);
+const char* wick_method_input_nesting(const wick_method*);
 /* NOLINTEND(readability-*) */
 
 static void check_constants(void) {

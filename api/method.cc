@@ -3,6 +3,7 @@
 #include <functional>
 
 #include "api/boundary.h"
+#include "schema/nesting.h"
 
 using namespace wick;
 
@@ -117,6 +118,15 @@ const char* wick_method_fallback_reason(const wick_method* method) {
 }
 
 size_t wick_method_input_count(const wick_method* method) { return method != nullptr ? method->inputs.size() : 0; }
+
+const char* wick_method_input_nesting(const wick_method* method) {
+  if (method == nullptr) return nullptr;
+  const api::LoadedProgram& loaded = *method->instance.loaded;
+  Index index = 0;
+  Diagnostic unused;
+  if (loaded.program.find_method(method->file_plan.outline().name, index, unused) != Status::kOk) return nullptr;
+  return schema::input_nesting(loaded.bytes, index);
+}
 
 size_t wick_method_output_count(const wick_method* method) { return method != nullptr ? method->outputs.size() : 0; }
 

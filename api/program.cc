@@ -1,9 +1,18 @@
 // Loading programs and their data files.
 #include "api/boundary.h"
+#include "schema/bundle.h"
+#include "schema/recognize.h"
 
 using namespace wick;
 
 namespace {
+
+Status align(ConstBytes& bytes, Mapping& mapping, Diagnostic& error) {
+  if (reinterpret_cast<uintptr_t>(bytes.data()) % schema::kFileAlignment == 0) return Status::kOk;
+  WICK_TRY(Mapping::of_copy(bytes, mapping, error));
+  bytes = mapping.bytes();
+  return Status::kOk;
+}
 
 Status bytes_of(const wick_source& source, api::LoadedProgram& loaded, ConstBytes& bytes, Diagnostic& error) {
   Mapping& mapping = loaded.mappings.emplace_back();
@@ -18,11 +27,25 @@ Status bytes_of(const wick_source& source, api::LoadedProgram& loaded, ConstByte
     WICK_TRY(Mapping::of_descriptor(source.fd, source.offset, source.size, mapping, error));
     bytes = mapping.bytes();
   }
-  if (reinterpret_cast<uintptr_t>(bytes.data()) % schema::kFileAlignment != 0) {
-    WICK_TRY(Mapping::of_copy(bytes, mapping, error));
-    bytes = mapping.bytes();
-  }
-  return Status::kOk;
+  return align(bytes, mapping, error);
+}
+
+// Firmware has no room for this, so the core only says what a file is not.
+Status name_if_foreign(Status status, ConstBytes bytes, const char* extension, Diagnostic& error) {
+  if (status != Status::kInvalidFile) return status;
+  const std::string_view file(reinterpret_cast<const char*>(bytes.data()), bytes.size());
+  const bool is_ours = file.size() >= 8 && (file.substr(4, 4) == "ET12" || file.substr(4, 4) == "FT01");
+  const std::optional<schema::FileKind> kind = is_ours ? std::nullopt : schema::recognize(file);
+  if (kind) WICK_SAY(error.set("not a {} file, but {}; {}", extension, kind->name, kind->advice));
+  return status;
+}
+
+Status open_program(ConstBytes bytes, bool has_data_files, api::LoadedProgram& loaded, Diagnostic& error) {
+  WICK_TRY(report(schema::unbundle(bytes), ".bpte", bytes.size(), 0, error));
+  WICK_TRY(align(bytes, loaded.mappings.back(), error));
+  loaded.bytes = bytes;
+  const Status status = loaded.program.open(bytes, error, has_data_files ? &loaded.external : nullptr);
+  return name_if_foreign(status, bytes, ".pte", error);
 }
 
 // Puts the file's name before whatever goes wrong with it.
@@ -49,12 +72,12 @@ wick_status wick_program_load(const wick_source* source, const wick_source* data
 
     const auto loaded = std::make_shared<api::LoadedProgram>();
     WICK_TRY(open_source(source, 0, *loaded, diagnostic, [&](ConstBytes bytes) {
-      loaded->bytes = bytes;
-      return loaded->program.open(bytes, diagnostic, data_file_count > 0 ? &loaded->external : nullptr);
+      return open_program(bytes, data_file_count > 0, *loaded, diagnostic);
     }));
     for (size_t i = 0; i < data_file_count; ++i) {
       WICK_TRY(open_source(data_files, i, *loaded, diagnostic, [&](ConstBytes bytes) {
-        return open_data_file(bytes, loaded->data_files.emplace_back(), diagnostic);
+        const Status status = open_data_file(bytes, loaded->data_files.emplace_back(), diagnostic);
+        return name_if_foreign(status, bytes, ".ptd", diagnostic);
       }));
     }
     WICK_TRY(loaded->external.use(loaded->data_files, diagnostic));

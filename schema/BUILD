@@ -1,4 +1,4 @@
-load("//tools/bazel:cc.bzl", "wick_flatbuffer_library", "wick_library")
+load("//tools/bazel:cc.bzl", "wick_flatbuffer_library", "wick_library", "wick_test")
 
 package(default_visibility = ["//:__subpackages__"])
 
@@ -22,4 +22,45 @@ wick_library(
         ":data_file_fbs",
         ":program_fbs",
     ],
+)
+
+wick_flatbuffer_library(
+    name = "bundle_fbs",
+    src = "bundle.fbs",
+)
+
+wick_library(
+    name = "bundle",
+    srcs = ["bundle.cc"],
+    hdrs = ["bundle.h"],
+    deps = [
+        ":bundle_fbs",
+        ":schema",
+    ],
+)
+
+wick_flatbuffer_library(
+    name = "nesting_fbs",
+    src = "nesting.fbs",
+)
+
+wick_library(
+    name = "nesting",
+    srcs = ["nesting.cc"],
+    hdrs = ["nesting.h"],
+    deps = [
+        ":nesting_fbs",
+        ":schema",
+    ],
+)
+
+wick_library(
+    name = "recognize",
+    srcs = ["recognize.cc"],
+    hdrs = ["recognize.h"],
+)
+
+wick_test(
+    name = "recognize_test",
+    deps = [":recognize"],
 )

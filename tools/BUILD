@@ -24,6 +24,7 @@ sh_test(
         "//examples/denoise:denoised_by_pytorch.wav",
         "//examples/denoise:denoiser.pte",
         "//examples/denoise:noisy.wav",
+        "//test/api:testdata/bundled.bpte",
         "//test/api:testdata/written_twice.pte",
     ],
 )

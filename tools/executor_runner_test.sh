@@ -47,6 +47,11 @@ expect 0 'the largest error is 0$' --inputs noisy.wav --reference --expected "st
 [[ $(compgen -G 'steps/*.npy' | wc -l) == $(($(wc -l <steps/index.tsv) - 1)) ]]
 expect 1 'needs a new or empty folder' --inputs noisy.wav --dump steps
 
+# A bundle runs as its program, and raw bytes may start like any other kind of file.
+expect 0 '^Output 0: float32\[3\] \[2, 3, 5\]$' --model_path "$testdata/bundled.bpte"
+printf 'OggS12345678' >three.bin
+expect 0 '^Output 0: ' --model_path "$testdata/bundled.bpte" --inputs three.bin
+
 # A method that the optimizer cannot take gets one warning, however often it is called.
 printf '%s\n' 'forward "" six.bin' 'forward "" six.bin' >twice
 head -c 24 /dev/zero >six.bin
@@ -58,6 +63,11 @@ expect 0 '^$' "${slow[@]}" --reference
 head -c 1000 noisy.wav >short.wav
 head -c 1000 denoiser.pte >short.pte
 expect 1 'short.wav: the WAV file is truncated' --inputs short.wav --output_file refused
+printf 'fLaC and the rest' | tee music.wav >music.flac
+expect 1 'music.flac: .* but a FLAC file; convert it' --inputs music.flac --output_file refused
+expect 1 'music.wav: .* but a FLAC file; convert it' --inputs music.wav --output_file refused
+expect 1 'denoiser.pte: .* but a .pte program' --inputs denoiser.pte --output_file refused
+expect 1 'noisy.wav: not a .pte file, but a WAV file' --model_path noisy.wav --output_file refused
 expect 1 'cannot read absent.npy' --inputs absent.npy --output_file refused
 expect 1 'out-0.bin: as raw bytes: float32\[1, 960000\] takes' --inputs out-0.bin --output_file refused
 expect 1 'is 2, but the method takes 1' --inputs noisy.wav,noisy.wav --output_file refused

@@ -6,6 +6,7 @@
 
 #include "test/api/support.h"
 #include "tools/runner/files.h"
+#include "tools/runner/little_endian.h"
 
 namespace wick::test {
 namespace {
@@ -69,11 +70,82 @@ TEST(Loading, NamesAFileThatCannotBeRead) {
 }
 
 TEST(Loading, NamesAForeignFile) {
-  EXPECT_EQ(loading(source_of("PK\3\4 and the rest")),
+  EXPECT_EQ(loading(source_of("seventeen letters")),
             "WICK_INVALID_FILE: not a .pte file: its 17 bytes do not start like one");
+  EXPECT_THAT(loading(source_of("PK\3\4 model/data.pkl")),
+              MatchesRegex("WICK_INVALID_FILE: not a .pte file, but a zip archive from torch.save; .*wick.export.*"));
+  EXPECT_THAT(loading(source_of(file_of("xnnpack/weights/ptd")), {{source_of("version https://git-lfs.github.com")}}),
+              HasSubstr("not a .ptd file, but a Git LFS pointer"));
   EXPECT_THAT(loading(source_of(file_of("xnnpack/weights/ptd", "weights.ptd"))), HasSubstr("are mixed up"));
   const std::string newer = write_program({negation()}).replace(4, 4, "ET13");
   EXPECT_THAT(loading(source_of(newer)), StartsWith("WICK_UNSUPPORTED: a version of the .pte format"));
+}
+
+// From ExecuTorch's developer tools: x * [2, 3, 5], with the constant in a segment, and a test case.
+constexpr const char* kBundle = "test/api/testdata/bundled.bpte";
+
+// The offset of the root, the identifier, the root's vtable, the root, and the program at `start`.
+std::string bundle_of(const std::string& program, size_t start) {
+  std::string file;
+  tools::append_little_endian(file, 20, 4);
+  file += "BP08";
+  for (const uint64_t entry : {10, 8, 0, 0, 4, 0}) tools::append_little_endian(file, entry, 2);
+  tools::append_little_endian(file, 12, 4);
+  tools::append_little_endian(file, start - 28, 4);
+  file.resize(start - 4);
+  tools::append_little_endian(file, program.size(), 4);
+  return file + program;
+}
+
+TEST(Bundle, OpensAsItsProgram) {
+  const std::string shifted = "." + tools::read_file(kBundle);
+  for (const Source& source : {Source(kBundle), Source::buffer(shifted.data() + 1, shifted.size() - 1)}) {
+    Module module(source);
+    const float x[] = {1, 10, 100};
+    const auto outputs = module.run({Input(x, {3})});
+    ASSERT_EQ(outcome(outputs), "WICK_OK");
+    EXPECT_THAT((*outputs)[0].to_vector<float>(), testing::ElementsAre(2, 30, 500));
+  }
+}
+
+TEST(Bundle, MayHoldItsProgramAnywhere) {
+  const std::string& program = file_of("xnnpack/fp32/conv");
+  Module plain(source_of(program));
+  for (const size_t start : {32, 36, 40, 48}) {
+    Module bundled(save("bundle", bundle_of(program, start)));
+    EXPECT_EQ(run_all_on_ones(bundled), run_all_on_ones(plain)) << start;
+    EXPECT_EQ(*bundled.save_state(), *plain.save_state());
+  }
+}
+
+TEST(Bundle, IsNotTrusted) {
+  const std::string& program = file_of("xnnpack/fp32/linear");
+  const std::string bundle = bundle_of(program, 32);
+  for (size_t size = 8; size < bundle.size(); ++size) {
+    ASSERT_THAT(loading(Source::buffer(bundle.data(), size)), HasSubstr("the .bpte file is damaged or truncated"));
+  }
+  // The program's segments must end with the program, not with the bundle.
+  EXPECT_THAT(loading(source_of(bundle_of(program.substr(0, program.size() - 1), 32) + "more")),
+              HasSubstr("the .pte file is truncated"));
+  EXPECT_THAT(loading(source_of(bundle_of("", 32))), HasSubstr("damaged"));
+  EXPECT_THAT(loading(source_of(bundle_of(bundle, 32))), StartsWith("WICK_INVALID_FILE: not a .pte file"));
+  EXPECT_THAT(loading(source_of(std::string(bundle).replace(4, 4, "BP09"))),
+              StartsWith("WICK_UNSUPPORTED: a version of the .bpte format"));
+}
+
+TEST(Loading, GivesTheNestingOfInputsIfTheFileHasIt) {
+  const Module nested("test/api/testdata/nested.pte");
+  EXPECT_THAT(wick_method_input_nesting(*nested.method()), MatchesRegex(R"(\[1, \{.*left.*right.*shift.*\}\])"));
+  const std::string bare = write_program({negation()});
+  EXPECT_EQ(wick_method_input_nesting(*Module(source_of(bare)).method()), nullptr);
+  EXPECT_EQ(wick_method_input_nesting(nullptr), nullptr);
+
+  // The program's own verification passes over this field.
+  std::string damaged = tools::read_file("test/api/testdata/nested.pte");
+  damaged[damaged.find(R"([1, {"type": "builtins.tuple")") - 1] = 0x7f;  // The top byte of its length.
+  const Module module(source_of(damaged));
+  ASSERT_EQ(outcome(module.method()), "WICK_OK");
+  EXPECT_EQ(wick_method_input_nesting(*module.method()), nullptr);
 }
 
 TEST(Loading, EveryTruncationIsNamed) {

@@ -6,5 +6,8 @@ wick_binary(
     name = "write_registry",
     srcs = ["write_registry.cc"],
     visibility = ["//visibility:public"],
-    deps = ["//schema"],
+    deps = [
+        "//schema",
+        "//schema:bundle",
+    ],
 )

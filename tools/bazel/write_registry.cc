@@ -10,6 +10,7 @@
 #include <string>
 #include <vector>
 
+#include "schema/bundle.h"
 #include "schema/file.h"
 
 namespace {
@@ -58,8 +59,9 @@ bool scan_model(const std::string& path, std::set<std::string>& wanted) {
   const std::string bytes = read_file(path);
   std::vector<Block> aligned(bytes.size() / sizeof(Block) + 1);
   std::memcpy(aligned.data(), bytes.data(), bytes.size());
+  std::span<const std::byte> program = std::as_bytes(std::span(aligned)).first(bytes.size());
   schema::File<schema::Program> file;
-  if (schema::open(std::as_bytes(std::span(aligned)).first(bytes.size()), file) != schema::Fault::kNone) {
+  if (schema::unbundle(program) != schema::Fault::kNone || schema::open(program, file) != schema::Fault::kNone) {
     return complain(path + " is not a valid .pte file");
   }
   for (uint32_t m = 0; m < schema::size_of(file.root->methods()); ++m) {

@@ -8,6 +8,7 @@ wick_library(
     deps = [
         "//api/firmware",
         "//runtime/host:mapped_file",
+        "//schema:bundle",
     ],
 )
 
@@ -76,5 +77,6 @@ sh_test(
         ":wick_arena_size",
         "//examples/denoise:denoiser.pte",
         "//examples/firmware:keywords.pte",
+        "//test/api:testdata/bundled.bpte",
     ],
 )

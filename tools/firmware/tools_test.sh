@@ -28,3 +28,7 @@ grep "MODEL_2ND_MODEL_ARENA_SIZE .* : $($arena_size $model))" "$out/my wick/incl
 ls "$out/my wick"/{CMakeLists.txt,zephyr/module.yml,src/{kernels/{int8/dsp.cc,fft/{plain.cc,stockham-inl.h}},flatbuffers/verifier.h}}
 [[ ! -e $out/my\ wick/src/portable_ops/linalg ]]
 refuses 'exists already' "${write_sources[@]}" $model "$out/my wick"
+
+# Of a bundle, firmware gets the program alone, which is 1,036 of these 1,344 bytes.
+"${write_sources[@]}" test/api/testdata/bundled.bpte "$out/bundled"
+grep -F 'bundled[1036]' "$out/bundled/include/bundled.h"

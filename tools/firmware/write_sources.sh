@@ -15,7 +15,7 @@ Writes the model, Wick's core and the model's operators to a new FOLDER, for CMa
 cd "${BUILD_WORKING_DIRECTORY:-.}"
 model=$(realpath -ms -- "$1") folder=$(realpath -m -- "$2")
 [[ ! -e $folder ]] || fail 1 "$folder exists already"
-name=$(basename "$model" .pte | LC_ALL=C sed -E 's/[^A-Za-z0-9]/_/g; s/^[0-9]/model_&/')
+name=$(basename "${model%.bpte}" .pte | LC_ALL=C sed -E 's/[^A-Za-z0-9]/_/g; s/^[0-9]/model_&/')
 
 # The folder takes its name only when it is complete.
 mkdir -p "$(dirname "$folder")"

@@ -74,6 +74,7 @@ wick_library(
         ":arrays",
         ":flags",
         "//api:wick",
+        "//schema:recognize",
     ],
 )
 

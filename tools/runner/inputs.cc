@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "schema/recognize.h"
 #include "tools/runner/errors.h"
 #include "tools/runner/files.h"
 #include "tools/runner/npy.h"
@@ -27,7 +28,7 @@ void fit_leading_ones(std::vector<int64_t>& sizes, size_t rank) {
 }
 
 LoadedValue decode(const std::string& path, const std::string& file, const Output& description) {
-  if (has_extension(path, ".npy") || has_extension(path, ".npz") || looks_like_npy(file)) {
+  if (looks_like_npy(file) || (!looks_like_wav(file) && (has_extension(path, ".npy") || has_extension(path, ".npz")))) {
     Array array = parse_npy(file);
     resolve_npy_dtype(array, description.dtype());
     return {WICK_TENSOR, std::move(array)};
@@ -45,6 +46,18 @@ LoadedValue decode(const std::string& path, const std::string& file, const Outpu
           })};
 }
 
+// Raw bytes may start like anything, so a file's kind is guessed only once it has been refused.
+LoadedValue decode_or_name(const std::string& path, const std::string& file, const Output& description) {
+  try {
+    return decode(path, file, description);
+  } catch (const Refusal&) {
+    const std::optional<schema::FileKind> kind = schema::recognize(file);
+    if (!kind || looks_like_npy(file) || looks_like_wav(file)) throw;
+    throw Refusal("not a .npy file, a WAV file or raw bytes of the right size, but " + std::string(kind->name) + "; " +
+                  std::string(kind->advice));
+  }
+}
+
 LoadedValue default_input(const Output& description) {
   if (description.kind() == WICK_NONE) return {WICK_NONE};
   return {description.kind(), description.raw().data != nullptr
@@ -57,7 +70,7 @@ LoadedValue default_input(const Output& description) {
 LoadedValue read_value(const std::string& path, const Output& description) {
   if (description.kind() == WICK_NONE) return {WICK_NONE};
   const std::string file = read_file(path);
-  return at(path, [&] { return decode(path, file, description); });
+  return at(path, [&] { return decode_or_name(path, file, description); });
 }
 
 std::vector<LoadedValue> read_inputs(const std::vector<std::string>& paths, const std::vector<Output>& descriptions) {

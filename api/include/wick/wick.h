@@ -138,7 +138,8 @@ WICK_API const char* wick_version(void);
 WICK_API const char* wick_dtype_name(wick_dtype dtype);
 WICK_API size_t wick_dtype_size(wick_dtype dtype);
 
-/* `data_files` are the .ptd files that hold weights kept outside the program; NULL if there are none. */
+/* `source` is a .pte file, or a .bpte file that bundles one. `data_files` are the .ptd files that hold weights kept
+ * outside the program; NULL if there are none. */
 WICK_API wick_status wick_program_load(const wick_source* source, const wick_source* data_files, size_t data_file_count,
                                        wick_program** program, wick_error* error);
 /* Instances keep their program alive, so this may come first. NULL is allowed. */
@@ -171,6 +172,10 @@ WICK_API wick_status wick_instance_restore_state(wick_instance* instance, const 
 WICK_API const char* wick_method_fallback_reason(const wick_method* method);
 
 WICK_API size_t wick_method_input_count(const wick_method* method);
+/* For bindings that take nested arguments: the tuples, lists, dicts and keywords that held the inputs at export, as the
+ * exporter's own text (PyTorch's treespec_dumps), unchecked. NULL if the file has none. It lives as long as the
+ * instance. */
+WICK_API const char* wick_method_input_nesting(const wick_method* method);
 /* Inputs that the model writes to come back first among the outputs. */
 WICK_API size_t wick_method_output_count(const wick_method* method);
 /* What the method takes and gives. `strides` are the order in which it keeps the tensor. `data` is NULL, but for a
