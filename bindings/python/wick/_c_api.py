@@ -70,6 +70,7 @@ _INFALLIBLE: dict[str, tuple[Any, ...]] = {
     "wick_instance_free": (None, c_void_p),
     "wick_method_fallback_reason": (c_char_p, c_void_p),
     "wick_method_input_count": (c_size_t, c_void_p),
+    "wick_method_input_nesting": (c_char_p, c_void_p),
     "wick_method_output_count": (c_size_t, c_void_p),
 }
 

@@ -6,13 +6,14 @@ import ctypes
 import os
 import threading
 import weakref
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 from ._c_api import Options, Source, Value, call, library
 from ._errors import Error, InputError
-from ._values import ValueInfo, borrow, copy_out, describe, flatten, is_torch_tensor
+from ._nesting import Nesting, is_container
+from ._values import ValueInfo, borrow, copy_out, describe, is_torch_tensor
 
 File: TypeAlias = "str | os.PathLike[str] | bytes | bytearray | memoryview"
 
@@ -45,24 +46,25 @@ class Program:
         finally:
             library.wick_program_free(program)
         self._borrowed = source, data_files
+        self._nestings: dict[str, Nesting] = {}
         # Not at exit, when a daemon thread may still be in a call.
         weakref.finalize(self, library.wick_instance_free, self._instance).atexit = False
         # Held until a call's outputs are copied, because the next call or a reset overwrites them.
         self._turn = threading.Lock()
 
-    def __call__(self, *inputs: Any) -> Any:
+    def __call__(self, /, *inputs: Any, **keywords: Any) -> Any:
         """Runs the method "forward"."""
-        return self.run("forward", *inputs)
+        return self._call("forward", inputs, keywords)
 
-    def run(self, method: str, *inputs: Any) -> Any:
-        """Runs a method on arrays, torch tensors or numbers. Tuples, lists and dicts of them are flattened.
+    def run(self, method: str, *inputs: Any, **keywords: Any) -> Any:
+        """Runs a method on arrays, torch tensors or numbers, which may be nested in tuples, lists and dicts.
+
+        Dicts and keyword arguments are matched by the keys that they had at export.
 
         Returns the output, or a tuple if there are several. They are copies: torch tensors if any input is one, and
         otherwise NumPy arrays.
         """
-        leaves = list(flatten(inputs))
-        outputs = self._run(method, leaves, as_tensors=any(map(is_torch_tensor, leaves)))
-        return outputs[0] if len(outputs) == 1 else outputs
+        return self._call(method, inputs, keywords)
 
     def signature(self, method: str = "forward") -> Signature:
         """The dtypes, shapes and bounds of a method's inputs and outputs. Loads the method, as its first call does."""
@@ -93,15 +95,28 @@ class Program:
             call(library.wick_instance_save_state, self._instance, state, len(state), size)
         return state.raw
 
-    def restore_state(self, state: bytes) -> None:
-        """Raises, and changes nothing, if `state` is damaged or belongs to another file."""
+    def restore_state(self, state: bytes | bytearray | memoryview) -> None:
+        """Takes any bytes-like object. Raises, and changes nothing, if it is damaged or belongs to another file."""
+        if not isinstance(state, bytes):
+            state = memoryview(state).tobytes()  # A copy, which no thread can change once it has been checked.
         with self._turn:
             call(library.wick_instance_restore_state, self._instance, state, len(state))
 
     def __reduce__(self) -> Any:
         raise TypeError("a wick.Program cannot be copied or pickled: load its file again")
 
-    def _run(self, method: str, inputs: list[Any], as_tensors: bool) -> tuple[Any, ...]:
+    def _call(self, method: str, inputs: Sequence[Any], keywords: Mapping[str, Any]) -> Any:
+        if keywords or any(map(is_container, inputs)):
+            if method not in self._nestings:
+                self._nestings[method] = Nesting(library.wick_method_input_nesting(self._method(method)))
+            try:
+                inputs = self._nestings[method].flatten(inputs, keywords)
+            except InputError as error:
+                raise InputError(f"{method}: {error}") from None
+        outputs = self._run(method, inputs, as_tensors=any(map(is_torch_tensor, inputs)))
+        return outputs[0] if len(outputs) == 1 else outputs
+
+    def _run(self, method: str, inputs: Sequence[Any], as_tensors: bool) -> tuple[Any, ...]:
         values = []
         for position, item in enumerate(inputs):
             try:

@@ -6,7 +6,6 @@ import contextlib
 import ctypes
 import functools
 import sys
-from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -38,15 +37,6 @@ def describe(value: Value) -> ValueInfo:
         return ValueInfo("none" if value.kind == NONE else "string")
     kind: Literal["tensor", "number"] = "tensor" if value.kind == TENSOR else "number"
     return ValueInfo(kind, _NAMES[value.dtype], tuple(value.sizes[: value.rank]), bool(value.dynamic))
-
-
-def flatten(nested: Any) -> Iterator[Any]:
-    """The leaves of tuples, lists and dicts, in the order in which the exporter numbers them."""
-    if isinstance(nested, tuple | list | Mapping):
-        for item in nested.values() if isinstance(nested, Mapping) else nested:
-            yield from flatten(item)
-    else:
-        yield nested
 
 
 def is_torch_tensor(item: object) -> bool:

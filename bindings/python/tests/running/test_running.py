@@ -1,5 +1,6 @@
 """wick.load and Program, on the committed conformance cases. Needs only NumPy."""
 
+import collections
 import copy
 import gc
 import subprocess
@@ -117,6 +118,86 @@ def test_nested_inputs_are_flattened(cases):
     case = cases / "audio/complex64-arithmetic"
     a, b = inputs_of(case)
     assert_gives(wick.load(case / "model.pte")({"z": [a], "a": (b,)}), case)
+
+
+# nested.pte is (x + d["left"] - 10 * d["right"][0] + 100 * d["right"][1][7]) * scale + shift, from the stock exporter,
+# with the keyword arguments in the order shift, scale.
+X, A, B, C, SHIFT, SCALE = (np.full(2, value, np.float32) for value in (1, 2, 3, 4, 5, 6))
+D = {"left": A, "right": [B, {7: C}]}
+
+
+@pytest.mark.parametrize(
+    ("inputs", "keywords"),
+    [
+        ((X, D), {"shift": SHIFT, "scale": SCALE}),
+        ((X, {"right": (B, {7: C}), "left": A}), {"scale": SCALE, "shift": SHIFT}),
+        ((X, collections.namedtuple("D", "right left")([B, {7: C}], A), SHIFT, SCALE), {}),
+        ((X, D, {"scale": SCALE, "shift": SHIFT}), {}),
+        ((X, A, B, C, SHIFT, SCALE), {}),
+        ((X, A, B, C), {"scale": SCALE, "shift": SHIFT}),
+        (([X, A, B, C, SHIFT, SCALE],), {}),
+        ((X, {"right": [B, C], "left": A}, SHIFT, SCALE), {}),
+        (({"x": X, "d": {"right": [B, {7: C}], "left": A}, "shift": SHIFT, "scale": SCALE},), {}),
+    ],
+)
+def test_inputs_are_matched_by_their_keys(inputs, keywords):
+    program = wick.load(TESTDATA / "nested.pte")
+    assert program(*inputs, **keywords).tolist() == [2243, 2243]
+    assert program.run("forward", *inputs, **keywords).tolist() == [2243, 2243]
+
+
+@pytest.mark.parametrize(
+    ("inputs", "keywords", "message"),
+    [
+        ((X, {"lift": A, "right": [B, C]}, SHIFT, SCALE), {}, "input 1 is under ['lift'], but belongs under ['left']"),
+        ((X, {"left": A, "right": [B, {8: C}]}, SHIFT, SCALE), {}, "input 3 is under ['right'][8]"),
+        ((X, {"left": [A, B], "right": [C]}, SHIFT, SCALE), {}, "input 2 is under ['left']"),
+        ((X, {"right": [B, C]}, A, SHIFT, SCALE), {}, "input 1 is under ['right']"),
+        ((X, D | {"more": SHIFT}, SCALE), {}, "input 4 is under ['more']"),
+        ((X, collections.namedtuple("D", "right lift")([B, C], A), SHIFT, SCALE), {}, "input 1 is under ['right']"),
+        (([X, A], B, C, SHIFT, SCALE), {}, "inputs 0 to 1 are grouped, but 1 to 3 belong together"),
+        (
+            (X, D),
+            {"shift": SHIFT, "scales": SCALE},
+            "it takes (_, {'left': _, 'right': [_, {7: _}]}, shift=_, scale=_)",
+        ),
+        ((X, D, SCALE), {"shift": SHIFT}, "got the keywords ['shift']"),
+        ((X, D), {}, "takes 6 inputs, but got 4"),
+    ],
+)
+def test_inputs_that_contradict_the_file_are_refused(inputs, keywords, message):
+    with pytest.raises(wick.InputError) as raised:
+        wick.load(TESTDATA / "nested.pte")(*inputs, **keywords)
+    assert str(raised.value).startswith("forward") and message in str(raised.value)
+
+
+@pytest.mark.parametrize("damage", [(b"[1, {", b"T2#1#"), (b'\\"left\\", ', b" " * 10), (b"context", b"contest")])
+def test_a_file_whose_keys_cannot_be_read_takes_inputs_in_order(damage):
+    contents = (TESTDATA / "nested.pte").read_bytes()
+    assert damage[0] in contents
+    program = wick.load(contents.replace(*damage))
+    assert program(X, D, SHIFT, SCALE).tolist() == [2243, 2243]
+    with pytest.raises(wick.InputError, match="keywords"):
+        program(X, D, shift=SHIFT, scale=SCALE)
+
+
+def test_opens_a_bundled_program():
+    for source in (TESTDATA / "bundled.bpte", (TESTDATA / "bundled.bpte").read_bytes()):
+        assert wick.load(source)(np.float32([1, 10, 100])).tolist() == [2, 30, 500]
+
+
+def test_state_may_be_any_bytes_like_object(cases):
+    case = cases / "programs/state/shared_stored_start"
+    program = wick.load(case / "model.pte")
+    program.run("add", *inputs_of(case))
+    state = program.save_state()
+    for form in (bytearray(state), memoryview(state), np.frombuffer(state, np.uint8).repeat(2)[::2]):
+        program.reset()
+        assert program.save_state() != state
+        program.restore_state(form)
+        assert program.save_state() == state
+    with pytest.raises(TypeError, match="bytes-like"):
+        program.restore_state(len(state))
 
 
 def test_outputs_outlive_the_next_call_and_the_program(cases):
