@@ -5,6 +5,7 @@ package(default_testonly = True)
 
 SEEDS = [
     "//examples/denoise:noisy.wav",
+    "//test/api:testdata/bundled.bpte",
     "//test/conformance:cases.tar",
 ]
 

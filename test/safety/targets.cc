@@ -33,7 +33,11 @@ Seeds files_ending_in(std::string_view ending, size_t largest) {
   return seeds;
 }
 
-Seeds programs() { return files_ending_in(".pte", 40'000); }
+Seeds programs() {
+  Seeds seeds = files_ending_in(".pte", 40'000);
+  seeds.push_back(tools::read_file("test/api/testdata/bundled.bpte"));
+  return seeds;
+}
 
 template <bool kReference>
 bool run_program(std::string_view input) {
