@@ -1,5 +1,7 @@
 """What cannot come out right is refused, with the line at fault, and the earlier file stays."""
 
+from pathlib import Path
+
 import pytest
 import torch
 from conftest import Net, dynamic
@@ -7,6 +9,7 @@ from torch import nn
 from torch.export import Dim
 
 import wick
+from wick._export import pipeline
 
 UP_TO_64 = dynamic({0: Dim("n", min=2, max=64)})
 
@@ -112,6 +115,17 @@ def test_a_dimension_without_a_max_is_bounded_by_the_example(exported):
     with pytest.warns(UserWarning, match="no more than the example's 8"):
         program = exported(Net(lambda m, x: x * 2), (torch.ones(8),), dynamic_shapes=dynamic({0: Dim("n")}))
     assert program(torch.ones(3)).tolist() == [2] * 3
+
+
+@pytest.mark.parametrize("verify", [True, False])
+def test_a_method_that_runs_as_written_gets_a_warning(monkeypatch, path, verify):
+    # The exporter writes no such file, so one that negates its input twice over takes the place of its own.
+    contents = (Path(__file__).parents[4] / "test/api/testdata/written_twice.pte").read_bytes()
+    monkeypatch.setattr(pipeline, "lower", lambda *_: contents)
+    with pytest.warns(UserWarning, match="forward runs as written, and so slowly, because .*twice") as warned:
+        wick.export(Net(lambda m, x: -x), (torch.randn(2, 3),), path, verify=verify)
+    assert warned[-1].filename == __file__
+    assert path.read_bytes() == contents
 
 
 def test_wrong_usage(path):

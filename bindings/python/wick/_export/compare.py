@@ -11,7 +11,11 @@ from torch import Tensor
 _TOLERANCES = {torch.float64: 1e-7, torch.float32: 1e-3, torch.float16: 2e-2, torch.bfloat16: 1e-1}
 
 
-def difference_in_form(got: Any, want: Any) -> str | None:
+def tolerance_for(dtype: torch.dtype, chosen: float | None) -> float:
+    return _TOLERANCES.get(dtype.to_real(), 0.0) if chosen is None else chosen
+
+
+def difference_in_form(got: Any, want: Any, judge: str = "PyTorch") -> str | None:
     """Says how the dtype or the shape differs, if it does."""
 
     def form(value: Any) -> str:
@@ -19,22 +23,24 @@ def difference_in_form(got: Any, want: Any) -> str | None:
             return f"{str(value.dtype).removeprefix('torch.')} {list(value.shape)}"
         return type(value).__name__
 
-    return None if form(got) == form(want) else f"it is {form(got)}, where PyTorch gives {form(want)}"
+    return None if form(got) == form(want) else f"it is {form(got)}, where {judge} gives {form(want)}"
 
 
-def difference_in_values(got: Any, want: Any, tolerance: float | None) -> str | None:
-    """Says how the values differ, if they do by more than the tolerance."""
+def difference_in_values(
+    got: Any, want: Any, tolerance: float | None, slack: float = 0.0, judge: str = "PyTorch"
+) -> str | None:
+    """Says how the values differ, if they do by more than the relative tolerance and the absolute slack."""
     if want is None or isinstance(want, str):
         return None
     got, want = _as_tensor(got), _as_tensor(want)
     if is_inexact(want):
-        tolerance = _TOLERANCES.get(want.dtype.to_real(), 0.0) if tolerance is None else tolerance
+        tolerance = tolerance_for(want.dtype, tolerance)
         got, want = _widened(got), _widened(want)
         differs = (got != want) & ~(got.isnan() & want.isnan())
         # Elements that agree exactly say nothing about the scale of the rounding, and may be huge: masks.
         sizes = want[differs & want.isfinite()].abs()
         typical = float(sizes.square().mean().sqrt()) if sizes.numel() > 0 else 0.0
-        close = (got - want).abs() <= tolerance * (want.abs() + typical + 0.01)
+        close = (got - want).abs() <= tolerance * (want.abs() + typical + 0.01) + slack
         wrong = differs & ~(close & want.isfinite())
     else:
         wrong = got != want
@@ -44,7 +50,7 @@ def difference_in_values(got: Any, want: Any, tolerance: float | None) -> str | 
     worst = tuple(int(index) for index in torch.unravel_index(distance.argmax(), want.shape))
     return (
         f"{int(wrong.sum())} of {want.numel()} elements differ, by up to {float(distance[worst]):.3g}: "
-        f"at {list(worst)} it is {got[worst].item()}, where PyTorch gives {want[worst].item()}"
+        f"at {list(worst)} it is {got[worst].item()}, where {judge} gives {want[worst].item()}"
     )
 
 
@@ -59,6 +65,13 @@ def relative_error(got: Any, want: Any) -> float:
     same = (got == want) | (got.isnan() & want.isnan())
     distance = float((got - want)[~same].norm().nan_to_num(torch.inf, torch.inf))
     return distance / (float(want[want.isfinite()].norm()) or 1.0)
+
+
+def largest_difference(got: Tensor, want: Tensor) -> float:
+    """Infinite unless NaN and the infinities are in the same places."""
+    got, want = _widened(got), _widened(want)
+    same = (got == want) | (got.isnan() & want.isnan())
+    return 0.0 if same.all() else float((got - want)[~same].abs().nan_to_num(torch.inf, torch.inf).max())
 
 
 def is_inexact(value: Any) -> bool:

@@ -114,7 +114,10 @@ def export(
                 )
                 for name, example in examples.items()
             }
-            errors = Verifier(model, subjects, tolerance).run(loaded)
+            verifier = Verifier(model, subjects, tolerance)
+            errors = verifier.run(loaded)
+            if target == "host":
+                verifier.check_optimizer(loaded, load(contents, reference=True))
         _warn_of_fallbacks(loaded)
         draft.write_bytes(contents)
     return ExportReport(path, len(contents), errors)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -19,12 +20,14 @@ from .._program import Program
 from .assumptions import Assumption, Probe
 from .blame import explained, place_of, refusal
 from .compare import difference_in_form, difference_in_values, is_inexact, relative_error
+from .degenerate import Outputs, Trial
 from .graphs import calls_in
 from .model import Inputs, borrowed, copy_of
 from .sizes import Example
 
 # A quantized file may be this many times as far from the float model as PyTorch's simulation of it, plus the slack.
 _QUANTIZED_FACTOR, _QUANTIZED_SLACK = 2.0, 0.02
+_QUANTIZED_PRECISION = 2.0**-8
 
 _FIRST, _SECOND = "on the example inputs", "on the second call"
 _ADVICE = {
@@ -33,6 +36,9 @@ _ADVICE = {
     _SECOND: "Keep state in buffers (register_buffer): changes to other attributes are not exported.",
 }
 _ADVICE_ON_SIZES = "Leave this size out (Dim takes min=, max= and multiples), or make the choice with torch.cond."
+_ADVICE_ON_OPTIMIZER = (
+    "The fault is Wick's, so please report it. Meanwhile, pass verify=False and load the file with reference=True."
+)
 
 
 @dataclass(frozen=True)
@@ -80,6 +86,29 @@ class Verifier:
             if subject.probes and name not in resized:
                 warnings.warn(f"{name} is verified at one size only: PyTorch refused the others tried", stacklevel=2)
         return errors
+
+    def check_optimizer(self, optimized: Program, reference: Program) -> None:
+        """Raises if the two loads of the file differ on a flat or a zero-padded input."""
+        if self._random:
+            return
+        for name, subject in self._subjects.items():
+            trial = Trial(
+                optimized=functools.partial(_attempt, optimized, name),
+                reference=functools.partial(_attempt, reference, name),
+                eager=functools.partial(self._attempt_eagerly, name),
+                example=subject.example.inputs,
+                precision=max(_precision_of(subject.graph), _QUANTIZED_PRECISION if subject.simulation else 0.0),
+                tolerance=self._tolerance,
+            )
+            for occasion, difference in trial.differences():
+                raise refusal(f"the optimizer changes {name} {occasion}: {difference}", "", _ADVICE_ON_OPTIMIZER)
+
+    def _attempt_eagerly(self, method: str, inputs: Inputs) -> Outputs | Exception:
+        try:
+            with borrowed(self._model):
+                return list(self._outputs(self._subjects[method].eager, _Call(method, inputs, "")).values())
+        except Exception as error:
+            return error
 
     def _sequences(self) -> Iterator[list[_Call]]:
         """Each runs from the first state. The examples run twice, which shows whether state carries over."""
@@ -156,6 +185,19 @@ class Verifier:
         if is_inexact(want) and error > _QUANTIZED_FACTOR * expected + slack:
             return f"its relative error is {error:.3g}, where quantization accounts for {expected:.3g}"
         return None
+
+
+def _attempt(program: Program, method: str, inputs: Inputs) -> Outputs | Exception:
+    try:
+        program.reset()
+        return program._run(method, tree_leaves(inputs), as_tensors=True)
+    except Error as error:
+        return error
+
+
+def _precision_of(graph: ExportedProgram) -> float:
+    values = tree_leaves([node.meta.get("val") for node in calls_in(graph)])
+    return max((torch.finfo(value.dtype).eps for value in values if is_inexact(value)), default=0.0)
 
 
 def _failure(call: _Call, problem: str, node: Any, advice: str) -> Error:
