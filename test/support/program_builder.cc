@@ -13,7 +13,7 @@ using flatbuffers::Offset;
 class Writer {
  public:
   std::string program(const std::vector<MethodSketch>& sketches) {
-    blobs_ = {schema::CreateBlob(builder_)};  // The payload of all delegates. No constant can be number 0.
+    blobs_ = {schema::CreateBlob(builder_)};  // No constant can be number 0.
     const auto methods = each<schema::Method>(sketches, [&](const MethodSketch& sketch) { return method(sketch); });
     const auto blobs = builder_.CreateVector(blobs_);
     schema::FinishProgramBuffer(builder_, schema::CreateProgram(builder_, 0, methods, blobs, blobs));
@@ -28,6 +28,13 @@ class Writer {
     return builder_.CreateVector(tables);
   }
 
+  // Constants and payloads share one list.
+  uint32_t blob(const void* bytes, size_t size) {
+    builder_.ForceVectorAlignment(size, 1, 16);
+    blobs_.push_back(schema::CreateBlob(builder_, builder_.CreateVector(static_cast<const uint8_t*>(bytes), size)));
+    return static_cast<uint32_t>(blobs_.size() - 1);
+  }
+
   Offset<schema::Method> method(const MethodSketch& sketch) {
     const auto values = each<schema::Value>(sketch.values, [&](const MethodSketch::Content& content) {
       return std::visit([&](const auto& held) { return value(held); }, content);
@@ -39,8 +46,10 @@ class Writer {
       const std::string overload = dot == std::string::npos ? "" : name.substr(dot + 1);
       return schema::CreateOperatorDirect(builder_, name.substr(0, dot).c_str(), overload.c_str());
     });
-    const auto delegates = each<schema::Delegate>(sketch.backends, [&](const std::string& backend) {
-      return schema::CreateDelegateDirect(builder_, backend.c_str(), schema::CreatePayloadReference(builder_));
+    const auto delegates = each<schema::Delegate>(sketch.delegates, [&](const MethodSketch::Delegate& delegate) {
+      const uint32_t index = blob(delegate.payload.data(), delegate.payload.size());
+      const auto payload = schema::CreatePayloadReference(builder_, false, index);
+      return schema::CreateDelegateDirect(builder_, delegate.backend.c_str(), payload);
     });
     const auto name = builder_.CreateString(sketch.name);
     const auto inputs = builder_.CreateVector(sketch.inputs);
@@ -75,19 +84,27 @@ class Writer {
   Offset<schema::Value> value(const MethodSketch::Tensors& list) {
     return boxed(schema::Content::TensorList, schema::CreateTensorListDirect(builder_, &list.values));
   }
+  Offset<schema::Value> value(const MethodSketch::OptionalTensors& list) {
+    return boxed(schema::Content::OptionalTensorList, schema::CreateTensorListDirect(builder_, &list.values));
+  }
+  Offset<schema::Value> value(const MethodSketch::Doubles& list) {
+    return boxed(schema::Content::DoubleList, schema::CreateDoubleListDirect(builder_, &list.numbers));
+  }
   Offset<schema::Value> value(const TensorSketch& tensor) {
     uint32_t data_index = 0;
     Offset<schema::Placement> placement;
     if (tensor.offset) {
       placement = schema::CreatePlacement(builder_, 1, static_cast<uint32_t>(*tensor.offset), *tensor.offset >> 32);
-    } else {
-      data_index = static_cast<uint32_t>(blobs_.size());
-      const auto bytes = builder_.CreateVector(reinterpret_cast<const uint8_t*>(tensor.elements.data()),
-                                               tensor.elements.size() * sizeof(float));
-      blobs_.push_back(schema::CreateBlob(builder_, bytes));
+    } else if (tensor.bytes) {
+      data_index = blob(tensor.bytes->data(), tensor.bytes->size());
+    } else if (!tensor.unplanned) {
+      data_index = blob(tensor.elements.data(), tensor.elements.size() * sizeof(float));
     }
-    std::vector<uint8_t> order(tensor.sizes.size());
-    std::iota(order.begin(), order.end(), 0);
+    std::vector<uint8_t> order = tensor.dim_order;
+    if (order.empty()) {
+      order.resize(tensor.sizes.size());
+      std::iota(order.begin(), order.end(), 0);
+    }
     return boxed(schema::Content::Tensor,
                  schema::CreateTensorDirect(builder_, static_cast<int8_t>(tensor.dtype), 0, &tensor.sizes, &order,
                                             data_index, placement, 0,
@@ -98,10 +115,12 @@ class Writer {
   std::vector<Offset<schema::Blob>> blobs_;
 };
 
+bool is_planned(const TensorSketch& tensor) { return tensor.elements.empty() && !tensor.bytes && !tensor.unplanned; }
+
 }  // namespace
 
 int MethodSketch::add(Content content) {
-  if (auto* tensor = std::get_if<TensorSketch>(&content); tensor != nullptr && tensor->elements.empty()) {
+  if (auto* tensor = std::get_if<TensorSketch>(&content); tensor != nullptr && is_planned(*tensor)) {
     uint64_t bytes = element_size(tensor->dtype);
     for (const int32_t size : tensor->sizes) bytes *= size;
     tensor->offset = tensor->offset.value_or(arena_size);
@@ -129,9 +148,9 @@ int MethodSketch::apply(const std::string& name, std::vector<int32_t> arguments,
   return out;
 }
 
-void MethodSketch::delegate(const std::string& backend, std::vector<int32_t> arguments) {
-  steps.push_back({Instruction::kDelegate, static_cast<int32_t>(backends.size()), 0, std::move(arguments)});
-  backends.push_back(backend);
+void MethodSketch::delegate(const std::string& backend, std::vector<int32_t> arguments, std::string payload) {
+  steps.push_back({Instruction::kDelegate, static_cast<int32_t>(delegates.size()), 0, std::move(arguments)});
+  delegates.push_back({backend, std::move(payload)});
 }
 
 std::string write_program(const std::vector<MethodSketch>& methods) { return Writer().program(methods); }

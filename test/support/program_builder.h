@@ -20,8 +20,11 @@ struct TensorSketch {
   std::vector<int32_t> sizes;
   ScalarType dtype = ScalarType::kFloat32;
   bool dynamic = false;
-  std::optional<uint64_t> offset;  // In arena 1. By default, after all earlier tensors.
-  std::vector<float> elements;     // Makes it a constant.
+  std::optional<uint64_t> offset;    // In arena 1. By default, after all earlier tensors.
+  std::vector<float> elements;       // Makes it a constant.
+  std::optional<std::string> bytes;  // Makes it a constant of any dtype.
+  std::vector<uint8_t> dim_order;    // Empty for row-major.
+  bool unplanned = false;            // Has no memory of its own, as the result of et_view.
 };
 
 // Values are named by their indices, which the functions that add them return.
@@ -32,7 +35,19 @@ struct MethodSketch {
   struct Tensors {
     std::vector<int32_t> values;
   };
-  using Content = std::variant<std::nullopt_t, bool, int64_t, double, std::string, TensorSketch, Ints, Tensors>;
+  struct OptionalTensors {
+    std::vector<int32_t> values;  // -1 for None.
+  };
+  struct Doubles {
+    std::vector<double> numbers;
+  };
+  using Content = std::variant<std::nullopt_t, bool, int64_t, double, std::string, TensorSketch, Ints, Tensors,
+                               OptionalTensors, Doubles>;
+
+  struct Delegate {
+    std::string backend;
+    std::string payload;
+  };
 
   struct Step {
     Instruction::Type type;
@@ -49,8 +64,7 @@ struct MethodSketch {
   void call(const std::string& name, std::vector<int32_t> arguments);
   // Calls an operator whose last argument is a new float32 tensor, and returns that.
   int apply(const std::string& name, std::vector<int32_t> arguments, std::vector<int32_t> sizes);
-  // With an empty payload.
-  void delegate(const std::string& backend, std::vector<int32_t> arguments);
+  void delegate(const std::string& backend, std::vector<int32_t> arguments, std::string payload = {});
 
   std::string name = "forward";
   std::vector<int32_t> inputs;
@@ -58,7 +72,7 @@ struct MethodSketch {
   std::vector<Content> values;
   std::vector<Step> steps;
   std::vector<std::string> operators;
-  std::vector<std::string> backends;
+  std::vector<Delegate> delegates;
   uint64_t arena_size = 0;
 };
 

@@ -1,0 +1,147 @@
+#include <cmath>
+
+#include "test/differential/patterns.h"
+
+namespace wick::differential {
+namespace {
+
+// A choice for each of `dims` dimensions, which is often the same for all.
+Sizes each(Builder& b, int dims, std::initializer_list<int> options) {
+  Sizes sizes(dims, b.one_of(options));
+  if (b.chance(0.4)) {
+    for (Size& size : sizes) size = b.one_of(options);
+  }
+  return sizes;
+}
+
+Term convolve(Term x, const Convolution& layer) {
+  Builder& b = *x.builder;
+  const Term filter = b.weight(layer.filter_sizes(), {Fill::kBell, 1 / std::sqrt(layer.fan_in())});
+  return layer.apply(x, filter, b.chance(0.7) ? std::optional(b.weight({layer.outputs})) : kNone);
+}
+
+Term image_for(Builder& b, int dims) {
+  if (!b.traits().dynamic || b.chance(0.6)) return b.pick(dims + 2, dims + 2);
+  // Its least sizes leave room for a window.
+  Sizes sizes = {b.varying(b.between(1, 3)), b.one_of({1, 3, 8})};
+  for (int d = 0; d < dims; ++d) sizes.push_back(b.varying(b.between(6, 12), 5));
+  return b.input(sizes);
+}
+
+}  // namespace
+
+Convolution Convolution::draw(Builder& b, int dims, int inputs) {
+  if (inputs == 0) throw Unfit();
+  Convolution layer{.inputs = inputs, .groups = b.one_of({1, 1, 1, inputs, inputs, inputs % 2 == 0 ? 2 : 1})};
+  layer.outputs = b.chance(0.4)      ? inputs
+                  : layer.groups > 1 ? layer.groups * b.between(1, 3)
+                                     : b.one_of({1, 3, 8, 16, 17});
+  layer.kernel = each(b, dims, {1, 1, 2, 3, 3, 3, 4, 5, 7});
+  layer.stride = each(b, dims, {1, 1, 1, 2, 2, 3, 4});
+  layer.dilation = each(b, dims, {1, 1, 1, 1, 2, 3});
+  layer.padding = each(b, dims, {0, 0, 1, 2, 4});
+  layer.output_padding = Sizes(dims, 0);
+  layer.transposed = b.chance(0.25);
+  const bool keeps_size = b.chance(0.5);
+  for (int d = 0; d < dims; ++d) {
+    if (keeps_size) layer.padding[d] = layer.kernel[d] / 2 * layer.dilation[d];
+    if (layer.transposed)
+      layer.output_padding[d] = b.below(std::max(layer.stride[d].bound(), layer.dilation[d].bound()));
+  }
+  return layer;
+}
+
+Sizes Convolution::filter_sizes() const {
+  Sizes sizes = transposed ? Sizes{inputs, outputs / groups} : Sizes{outputs, inputs / groups};
+  sizes.insert(sizes.end(), kernel.begin(), kernel.end());
+  return sizes;
+}
+
+int Convolution::fan_in() const { return static_cast<int>(count_of(kernel).bound()) * inputs / groups; }
+
+Term Convolution::apply(Term x, Term filter, std::optional<Term> bias) const {
+  return x.builder->op("convolution.out",
+                       {x, filter, or_none(bias), stride, padding, dilation, transposed, output_padding, groups});
+}
+
+Term convolution(Builder& b) {
+  const int dims = b.one_of({1, 1, 2, 2, 2, 2, 2, 3});
+  Term x = image_for(b, dims);
+  const Convolution layer = Convolution::draw(b, dims, x.fixed_size(1));
+  if (count_of(x.sizes()).bound() / layer.inputs * layer.fan_in() * layer.outputs > 600'000) throw Unfit();
+  if (b.chance(0.2)) x = pad(x, each(b, 2 * b.between(1, dims), {0, 1, 2, 3}), b.slips() ? 1 : 0);
+  x = convolve(x, layer);
+  return with_tail(b.chance(0.3) ? normalize_channels(x) : x);
+}
+
+Term wide_convolution(Builder& b) {
+  const int inputs = b.one_of({24, 32, 33, 48, 64});
+  Convolution layer{inputs, b.one_of({inputs, inputs, 32, 35, 64})};
+  Sizes sizes = {b.varying(b.one_of({1, 1, 2})), inputs};
+  if (b.chance(0.8)) {
+    sizes.insert(sizes.end(), {b.varying(b.between(7, 18), 3), b.between(7, 18)});
+    layer.kernel = {3, 3};
+    layer.padding = b.chance(0.6) ? Sizes{1, 1} : each(b, 2, {0, 1, 2, 3});
+    layer.stride = layer.dilation = {1, 1};
+    layer.output_padding = {0, 0};
+  } else {
+    sizes.push_back(b.varying(b.between(300, 600), 8));
+    layer.kernel = {b.between(3, 8)};
+    layer.padding = {b.one_of({0, 1, 3, 9})};
+    layer.stride = {b.one_of({1, 1, 2, 3})};
+    layer.dilation = {b.slips() ? 2 : 1};
+    layer.transposed = b.chance(0.4);
+    layer.output_padding = {layer.transposed ? b.below(layer.stride[0].bound()) : 0};
+  }
+  const Term y = convolve(b.input(sizes), layer);
+  return with_tail(b.chance(0.3) ? normalize_channels(y) : y);
+}
+
+Term long_mean(Builder& b) {
+  const Term x = b.input({1, 1, b.varying(b.between(150, 270), 100), b.between(150, 270)});
+  const Term y = convolve(x, {1, b.between(1, 2), 1, {1, 1}, {1, 1}, {0, 0}, {1, 1}, {0, 0}});
+  switch (b.below(4)) {
+    case 0:
+      return b.op("_adaptive_avg_pool2d.out", {y, each(b, 2, {1, 2})});
+    case 1:
+      return b.op("avg_pool2d.out", {y, Sizes{100, 150}, Sizes{100, 150}, Sizes{0, 0}, false, true, kNone});
+    case 2:
+      return normalize_channels(y);
+    default:
+      return mean(y, {-1, -2}, b.chance(0.5));
+  }
+}
+
+Term pool(Builder& b) {
+  const int dims = b.chance(0.85) ? 2 : 3;
+  const Term x = dims == 2 && b.chance(0.15) ? unsqueeze(b.pick(3, 3), -2)
+                 : b.slips()                 ? b.pick(3, 3)
+                                             : image_for(b, dims);
+  if (b.chance(0.15)) return b.op("_adaptive_avg_pool2d.out", {x, each(b, 2, {1, 1, 2, 3})});
+  const Sizes kernel = each(b, dims, {1, 1, 2, 2, 3, 3, 4, 5});
+  const Sizes stride = b.slips() ? Sizes() : each(b, dims, {1, 2, 2, 3, 4});
+  Sizes padding;
+  for (const Size& size : kernel) padding.emplace_back(b.between(0, size.bound() / 2));
+  const bool rounds_up = b.chance(0.3);
+  if (b.chance(0.5)) {
+    return b.op(dims == 2 ? "avg_pool2d.out" : "avg_pool3d.out",
+                {x, kernel, stride, padding, rounds_up, b.chance(0.5), b.slips() ? Argument(3) : kNone});
+  }
+  return b.op_with_results(dims == 2 ? "max_pool2d_with_indices.out" : "max_pool3d_with_indices.out",
+                           {x, kernel, stride, padding, each(b, dims, {1, 1, 1, 2}), rounds_up},
+                           {x.dtype(), WICK_INT64})[0];
+}
+
+Term upsampling(Builder& b) {
+  const Term x = b.pick(4, 4);
+  const bool has_sizes = b.chance(0.4);
+  const Argument sizes =
+      has_sizes ? Argument(b.chance(0.3) ? Sizes{x.size(2) * 2, x.size(3) * 2} : each(b, 2, {1, 2, 5, 8, 13})) : kNone;
+  const double factor = b.one_of({2.0, 2.0, 3.0, 1.0, 0.5, 1.5});
+  const Argument factors =
+      has_sizes ? Argument(kNone) : std::vector{factor, b.chance(0.7) ? factor : b.one_of({1.0, 2.0, 2.1})};
+  if (b.chance(0.5)) return b.op("upsample_nearest2d.vec_out", {x, sizes, factors});
+  return b.op("upsample_bilinear2d.vec_out", {x, sizes, b.chance(0.4), factors});
+}
+
+}  // namespace wick::differential
