@@ -30,6 +30,7 @@ def wick_dependencies():
     maybe(
         pinned_source,
         name = "cpuinfo",
+        build_file = Label("//third_party:cpuinfo.BUILD"),
         commit = "877328f188a3c7d1fa855871a278eb48d530c4c0",
         debian_file = "cpuinfo_0.0~git20250905.877328f.orig.tar.xz",
         debian_sha256 = "557ca404a3836b9f335a3a06b65ff9fe9dbaaefab7fb5c0185f53d9f33615a10",
