@@ -22,6 +22,8 @@ def wick_dependencies():
     maybe(
         pinned_source,
         name = "pthreadpool",
+        added_files = [Label("//third_party:pthreadpool_port.c")],
+        build_file = Label("//third_party:pthreadpool.BUILD"),
         commit = "560c60d342a76076f0557a3946924c6478470044",
         debian_file = "pthreadpool_0.0~git20240616.560c60d.orig.tar.xz",
         debian_sha256 = "4cc3cbd933b28131d2a34edc54f76af9fb41bc490af5eae1a5bd3cd07ea90708",

@@ -78,10 +78,9 @@ struct wick_instance {
   wick::Instance core;
   wick::optimizer::ConstantStore constants;
 
-  // Locks are taken in this order: `loading`, a method's `running`, `using_shared`, `using_pool`.
+  // Locks are taken in this order: `loading`, a method's `running`, `using_shared`.
   std::mutex loading;
   std::mutex using_shared;
-  std::mutex using_pool;
   std::vector<std::unique_ptr<wick_method>> methods;  // By index in the file; null until first use.
   uint64_t memory_used = 0;  // By the shared buffers and the methods. Guarded by `loading`, as they are.
 };

@@ -55,10 +55,8 @@ Status make_plan(wick_method& handle, Index index, bool optimize, std::vector<in
   Dataflow dataflow;
   WICK_TRY(analyse(handle.file_plan, instance.as_written, dataflow, error));
   if (optimize) {
-    const std::unique_lock pool(instance.using_pool, std::try_to_lock);
-    handle.optimized_plan =
-        optimizer::optimize(handle.file_plan, dataflow, instance.core, instance.constants,
-                            Workers(pool.owns_lock() ? &instance.pool : nullptr), handle.why_not_optimized);
+    handle.optimized_plan = optimizer::optimize(handle.file_plan, dataflow, instance.core, instance.constants,
+                                                Workers(&instance.pool), handle.why_not_optimized);
   }
   state = handle.optimized_plan != nullptr ? handle.optimized_plan->state() : dataflow.state;
   return Status::kOk;

@@ -86,11 +86,9 @@ Status run(wick_method& handle, Diagnostic& error) {
   wick_instance& instance = handle.instance;
   std::unique_lock shared(instance.using_shared, std::defer_lock);
   if (instance.core.shares_buffers_with(handle.file_plan)) shared.lock();
-  // A call that finds the pool busy does better on its own thread than by waiting.
-  const std::unique_lock pool(instance.using_pool, std::try_to_lock);
 
-  const RunOptions options{Workers(pool.owns_lock() ? &instance.pool : nullptr), instance.options.instruction_limit,
-                           &handle.cancelled, handle.reporter.get()};
+  const RunOptions options{Workers(&instance.pool), instance.options.instruction_limit, &handle.cancelled,
+                           handle.reporter.get()};
   WICK_TRY(handle.method.run(handle.inputs, options, error));
   for (Index i = 0; i < std::ssize(handle.outputs); ++i) api::describe(handle.method.output(i), handle.outputs[i]);
   handle.has_outputs = true;

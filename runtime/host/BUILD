@@ -7,10 +7,40 @@ wick_library(
     srcs = ["thread_pool.cc"],
     hdrs = ["thread_pool.h"],
     deps = [
+        ":core_count",
+        ":crew",
         "//kernels:base",
-        "@cpuinfo",
         "@pthreadpool",
     ],
+)
+
+wick_test(
+    name = "thread_pool_test",
+    deps = [":thread_pool"],
+)
+
+wick_library(
+    name = "crew",
+    srcs = ["crew.cc"],
+    hdrs = ["crew.h"],
+    deps = ["//kernels:base"],
+)
+
+wick_test(
+    name = "crew_test",
+    deps = [":crew"],
+)
+
+wick_library(
+    name = "core_count",
+    srcs = ["core_count.cc"],
+    hdrs = ["core_count.h"],
+    deps = ["//kernels:base"],
+)
+
+wick_test(
+    name = "core_count_test",
+    deps = [":core_count"],
 )
 
 wick_library(

@@ -1,18 +1,17 @@
-// The one pool of threads that an instance's kernels and XNNPACK share.
+// An instance's share of the process's threads, for its kernels and for XNNPACK.
 #pragma once
 
 #include <pthreadpool.h>
 
 #include "kernels/workers.h"
+#include "runtime/host/core_count.h"
 
 namespace wick {
 
-// How many performance cores this process may run on. At least 1.
-int performance_core_count();
-
+// Any number of threads may use it at once. A loop runs on its caller's thread, and on those that are idle just then.
 class HostThreadPool final : public ThreadPool {
  public:
-  // With one thread, or if the system refuses to start more, everything runs on the caller's.
+  // At most `threads` work on one loop, the caller's included, and never more than the process has CPUs.
   explicit HostThreadPool(int threads);
   HostThreadPool(const HostThreadPool&) = delete;
   HostThreadPool& operator=(const HostThreadPool&) = delete;
@@ -21,11 +20,13 @@ class HostThreadPool final : public ThreadPool {
   void run(Index tasks, FunctionRef<void(Index task, int worker)> task) override;
   int size() const override { return size_; }
 
-  pthreadpool_t handle() const { return pool_; }  // Null for one thread.
+  pthreadpool_t handle() const { return loops_; }  // Null for one thread.
 
  private:
-  pthreadpool_t pool_;
+  int helpers() const { return static_cast<int>(pthreadpool_get_threads_count(loops_)) - 1; }
+
   int size_;
+  pthreadpool_t loops_ = nullptr;
 };
 
 }  // namespace wick

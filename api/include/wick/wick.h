@@ -111,7 +111,7 @@ typedef struct wick_source {
 
 typedef struct wick_options {
   uint32_t struct_size;
-  int32_t threads;            /* 0: one for each performance core that the process may use. */
+  int32_t threads;            /* The most that work on a call. 0: one for each usable performance core. */
   uint32_t reference;         /* Nonzero: run the file as written, on the plain loops, as firmware does. */
   uint64_t instruction_limit; /* The most instructions in one call. 0: 100 million. */
   uint64_t memory_limit;      /* The most bytes that the instance's methods may plan together. 0: 16 GiB. */
@@ -130,7 +130,7 @@ typedef struct wick_event {
 typedef void (*wick_observer)(void* user_data, const wick_event* event);
 
 typedef struct wick_program wick_program;   /* A verified file. Immutable. */
-typedef struct wick_instance wick_instance; /* One use of a program: its state, packed weights and threads. */
+typedef struct wick_instance wick_instance; /* One use of a program: its state and packed weights. */
 typedef struct wick_method wick_method;     /* Owned by its instance. */
 
 /* The strings are static. The dtype functions give NULL and 0 for a number that is no dtype. */
