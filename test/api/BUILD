@@ -37,3 +37,12 @@ wick_test(
     name = "threads_test",
     deps = [":support"],
 )
+
+wick_test(
+    name = "unloading_test",
+    data = ["//api:libwick.so"],
+    env = {"WICK_LIBRARY": "$(rootpath //api:libwick.so)"},
+    tags = ["no-sanitizers"],
+    target_compatible_with = ["@platforms//os:linux"],
+    deps = [":support"],
+)

@@ -1,8 +1,11 @@
 // Several threads on one program, one instance and one method. .ci/checks/threads runs this under ThreadSanitizer.
 #include <gtest/gtest.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include <atomic>
 #include <functional>
+#include <optional>
 #include <thread>
 
 #include "test/api/support.h"
@@ -94,6 +97,36 @@ TEST(Threads, MethodsThatShareBuffersAndSavingExcludeEachOther) {
   Module module = load(c, {.threads = 2});
   together(3, [&](int job) { work(module, job); });
   EXPECT_EQ(*module.save_state(), *alone.save_state());
+}
+
+TEST(Threads, InstancesWithDifferentCapsRunXnnpackAtOnce) {
+  const conformance::Case& c = find_case("xnnpack/fp32/conv");
+  Module alone = load(c);
+  const std::vector<tools::Array> expected = perform(alone, c, c.calls[0]);
+  ASSERT_FALSE(expected.empty());
+  together(4, [&](int i) {
+    Module module = load(c, {.threads = 1 + i});
+    for (int round = 0; round < kRounds; ++round) ASSERT_EQ(perform(module, c, c.calls[0]), expected);
+  });
+}
+
+TEST(Threads, AChildOfForkCallsFreesAndLoadsInstances) {
+  const conformance::Case& c = find_case("xnnpack/fp32/conv");
+  std::optional<Module> module = load(c, {.threads = 2});
+  const std::vector<tools::Array> expected = perform(*module, c, c.calls[0]);
+  ASSERT_FALSE(expected.empty());
+  const auto is_right = [&] { return perform(*module, c, c.calls[0]) == expected; };
+  const pid_t child = fork();
+  if (child == 0) {
+    const bool was_right = is_right();
+    module.reset();
+    module = load(c, {.threads = 2});
+    _exit(was_right && is_right() ? 0 : 1);
+  }
+  EXPECT_TRUE(is_right());
+  int status = -1;
+  ASSERT_EQ(waitpid(child, &status, 0), child);
+  EXPECT_EQ(status, 0);
 }
 
 TEST(Threads, AnotherThreadCancels) {
