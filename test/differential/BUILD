@@ -2,7 +2,12 @@ load("//tools/bazel:cc.bzl", "wick_binary", "wick_library", "wick_test")
 
 package(default_testonly = True)
 
-# Only the loops over elements are worth the time that optimizing takes.
+# Optimizing takes time, so each library gets only as much as it repays.
+LIGHTLY_OPTIMIZED = [
+    "-O1",
+    "-fexceptions",
+]
+
 UNOPTIMIZED = [
     "-O0",
     "-U_FORTIFY_SOURCE",
@@ -33,10 +38,7 @@ wick_library(
         "text.cc",
     ],
     hdrs = ["graph.h"],
-    copts = [
-        "-O1",
-        "-fexceptions",
-    ],
+    copts = LIGHTLY_OPTIMIZED,
     deps = [":arrays"],
 )
 
@@ -50,7 +52,7 @@ wick_library(
         "writer.cc",
     ],
     hdrs = ["writer.h"],
-    copts = UNOPTIMIZED + ["-fexceptions"],
+    copts = LIGHTLY_OPTIMIZED,
     deps = [
         ":graph",
         "//backends/xnnpack:payload_fbs",
@@ -70,10 +72,7 @@ wick_library(
         "check.h",
         "session.h",
     ],
-    copts = [
-        "-O1",
-        "-fexceptions",
-    ],
+    copts = LIGHTLY_OPTIMIZED,
     deps = [
         ":writer",
         "//api:wick",

@@ -156,13 +156,19 @@ std::vector<Sizes> Builder::find_sizes(const Node& node, const std::vector<wick_
   };
   const bool is_dynamic = std::ranges::any_of(node.arguments, varies);
   std::vector<Sizes> found(dtypes.size());
+  std::vector<Value> values;
+  Node probe = node;
+  const auto copied = [&](const Value& original) {
+    values.push_back({Value::kResult, original.dtype, original.sizes});
+    return static_cast<int>(values.size() - 1);
+  };
+  for (Argument& argument : probe.arguments) {
+    for (int& id : argument.tensors) id = id == Argument::kAbsent ? id : copied(value(id));
+  }
+  for (const wick_dtype dtype : dtypes) probe.results.push_back(copied({.dtype = dtype}));
+
   for (int call = 0; call < (is_dynamic ? kCalls : 1); ++call) {
-    std::vector<Value> values = graph_.values;
-    Node probe = node;
-    for (const wick_dtype dtype : dtypes) {
-      probe.results.push_back(static_cast<int>(values.size()));
-      values.push_back({Value::kResult, dtype, Sizes(kMostRank + 1, 0)});
-    }
+    for (const int id : probe.results) values[id].sizes = Sizes(kMostRank + 1, 0);
     for (size_t i = 0; i < dtypes.size(); ++i) {
       const std::vector<int64_t> shape = wanted_shape(write_lone_call(values, probe, call));
       const Sizes sizes(shape.begin(), shape.end());

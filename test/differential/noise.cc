@@ -31,20 +31,35 @@ double typical_size(const std::vector<double>& elements) {
 }
 
 // To as far as a tile of 4 by 4 can reach.
-void spread_to_tiles(const wick_value& image, std::vector<double>& elements) {
+void spread_to_tiles(const wick_value& image, double spill, std::vector<double>& elements) {
   for (const int dim : {2, 3}) {
     const std::vector<double> before = elements;
     for (int64_t i = 0; i < std::ssize(before); ++i) {
       if (std::isfinite(before[i])) continue;
       const int64_t at = i / image.strides[dim] % image.sizes[dim];
       for (int64_t step = std::max<int64_t>(-3, -at); step <= 3 && at + step < image.sizes[dim]; ++step) {
-        elements[i + step * image.strides[dim]] = NAN;
+        double& neighbour = elements[i + step * image.strides[dim]];
+        neighbour = std::isnan(neighbour) || std::isnan(before[i]) ? NAN : spill;
       }
     }
   }
 }
 
+// A complex number is not finite if either part is not. What the other part is then depends on the FFT's algorithm.
+void merge_parts(std::vector<double>& parts, double imaginary) {
+  for (size_t i = 0; i < parts.size(); i += 2) {
+    if (std::isfinite(parts[i]) && std::isfinite(parts[i + 1])) continue;
+    parts[i] = NAN;
+    parts[i + 1] = imaginary;
+  }
+}
+
 }  // namespace
+
+Noise::Noise(uint64_t seed) : random_(seed), is_harsh_(seed % 2 == 1) {
+  constexpr double kSpills[] = {NAN, HUGE_VAL, -HUGE_VAL};
+  if (seed % 4 == 2) spill_ = kSpills[seed / 4 % 3];
+}
 
 Noise::Error Noise::error_of(const char* name) {
   static constexpr std::pair<Error, std::string_view> kOperators[] = {
@@ -77,17 +92,18 @@ void Noise::shake(Error error, wick_dtype dtype, std::vector<double>& elements) 
   const bool is_sum = error == Error::kSum || error == Error::kFilter;
   // Sums of 16-bit floats are taken in float32.
   double absolute = is_sum ? 2 * step_of(WICK_FLOAT32) * (typical_size(elements) + (is_harsh_ ? 1 : 0)) : 0;
-  if (error == Error::kFilter) absolute *= 4;
+  if (error == Error::kFilter) absolute *= is_harsh_ ? 12 : 4;
   if (error == Error::kCurve) absolute = step_of(WICK_FLOAT32) / 2;
   // Errors that all lean one way do not cancel in a later sum.
   const double lean = is_harsh_ || dtype == WICK_FLOAT32 ? 0 : random_.signed_unit();
   // No rounding makes a variance negative.
   const bool is_signed = std::ranges::any_of(elements, [](double element) { return element < 0; });
   for (double& element : elements) {
-    if (std::isinf(element) && is_sum && is_harsh_) element = NAN;
+    if (std::isinf(element) && is_sum && spill_ && std::isnan(*spill_)) element = NAN;
     // Masks are made of exact zeros and ones.
-    const bool is_exact = (element == 0 || element == 1) && error != Error::kFilter && !is_harsh_;
-    if (is_exact || !(std::abs(element) < kSwallowing)) continue;
+    const bool is_exact =
+        (element == 0 || element == 1) && error != Error::kFilter && error != Error::kCurve && !is_harsh_;
+    if (is_exact || !std::isfinite(element) || (!is_sum && std::abs(element) >= kSwallowing)) continue;
     element += (step_of(dtype) * std::abs(element) + absolute) * (random_.signed_unit() + lean);
     if (!is_signed) element = std::abs(element);
     if (dtype == WICK_FLOAT16) element = std::clamp(element, -kLargestHalf, kLargestHalf);
@@ -103,7 +119,8 @@ void Noise::observe(void* noise, const wick_event* event) {
     if (output.kind != WICK_TENSOR || count == 0) continue;
     std::vector<double> elements = decode(output.dtype, output.data, count);
     self.shake(error, output.dtype, elements);
-    if (error == Error::kFilter && output.rank == 4 && self.is_harsh_) spread_to_tiles(output, elements);
+    if (error == Error::kFilter && output.rank == 4 && self.spill_) spread_to_tiles(output, *self.spill_, elements);
+    if (error == Error::kSum && output.dtype == WICK_COMPLEX64) merge_parts(elements, self.spill_ ? NAN : 0);
     // The event shows the result where the next instruction will read it.
     const std::string bytes = encode(output.dtype, elements);
     std::memcpy(const_cast<void*>(output.data), bytes.data(), bytes.size());

@@ -5,6 +5,7 @@
 // tolerance, and its neighbour keeps a narrow one.
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "test/differential/array.h"
@@ -14,8 +15,8 @@ namespace wick::differential {
 
 class Noise {
  public:
-  // Odd seeds also do what is allowed but rare, such as spreading a NaN to its Winograd tile.
-  explicit Noise(uint64_t seed) : random_(seed), is_harsh_(seed % 2 == 1) {}
+  // Successive seeds take turns at the two liberties below, each of which can hide what the plain noise would show.
+  explicit Noise(uint64_t seed);
 
   // For Session::observe, with a Noise as the user data.
   static void observe(void* noise, const wick_event* event);
@@ -29,7 +30,9 @@ class Noise {
   void shake(Error error, wick_dtype dtype, std::vector<double>& elements);
 
   Random random_;
-  bool is_harsh_;
+  bool is_harsh_;  // Zeros and ones move too, and a sum errs as if its terms were about 1, however small it is.
+  // What an infinity becomes, all over its Winograd tile. A NaN spreads too.
+  std::optional<double> spill_;
 };
 
 }  // namespace wick::differential

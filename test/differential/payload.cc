@@ -63,6 +63,11 @@ std::optional<std::pair<float, float>> bounds_of(const Node& node) {
   return bounds.first < bounds.second ? std::optional(bounds) : std::nullopt;
 }
 
+// A tensor whose two layouts are the same bytes counts as row-major at a payload's edge.
+bool enters_channels_last(const Value& value) {
+  return value.channels_last && value.sizes[1].bound() > 1 && (value.sizes[2] * value.sizes[3]).bound() > 1;
+}
+
 void require(bool condition) {
   if (!condition) throw Unfit();
 }
@@ -85,7 +90,7 @@ class Partitioner {
     for (size_t at = first_; at < next_; ++at) {
       const int id = graph_.nodes[at].results[0];
       if (uses_of(id, next_) == 0) continue;
-      Operand& operand = operands_[operand_of(id, value(id).channels_last)];
+      Operand& operand = operands_[operand_of(id, enters_channels_last(value(id)))];
       operand.flags = kOutputFlag;
       operand.position = payload_.inputs.size() + payload_.outputs.size();
       payload_.outputs.push_back(id);
@@ -140,13 +145,13 @@ class Partitioner {
     if (const auto found = known_.find({id, channels_last}); found != known_.end()) return found->second;
     const auto other = known_.find({id, !channels_last});
     if (other == known_.end()) {
-      Operand operand = describe(id, value(id).channels_last);
+      Operand operand = describe(id, enters_channels_last(value(id)));
       if (!is_constant(id)) {
         operand.flags = kInputFlag;
         operand.position = payload_.inputs.size();
         payload_.inputs.push_back(id);
       }
-      known_[{id, value(id).channels_last}] =
+      known_[{id, enters_channels_last(value(id))}] =
           is_constant(id) ? add_constant(operand, value(id).dtype, value(id).data->front().elements) : add(operand);
       return operand_of(id, channels_last);
     }
@@ -225,6 +230,7 @@ class Partitioner {
     if (verb_of(layer) == "linear")
       return step(NodeKind::Linear, fb::CreateLinear(builder_, input, filter, bias, output));
     const auto at = [&](int argument, int dim) { return static_cast<uint32_t>(layer.integer(argument, dim)); };
+    require(at(7, 0) < at(3, 0) && at(7, 1) < at(3, 1));
     const Dims& dims = operands_[filter].dims;
     step(layer.integer(6) != 0 ? NodeKind::Deconvolution
          : is_depthwise(layer) ? NodeKind::Depthwise
@@ -352,6 +358,7 @@ class Partitioner {
     } else if (verb == "max_pool2d_with_indices" || verb == "avg_pool2d") {
       const bool is_max = verb != "avg_pool2d";
       require(!node.arguments[2].ints.empty() && node.integer(is_max ? 5 : 4) == 0);
+      require(at(2, 0) <= at(1, 0) && at(2, 1) <= at(1, 1));
       require(is_max || (node.integer(5) == 0 && !node.has(6) && at(1, 0) * at(1, 1) > 1));
       step(is_max ? NodeKind::MaxPool : NodeKind::AveragePool,
            fb::CreatePool(builder_, at(3, 0), at(3, 1), at(3, 0), at(3, 1), at(1, 0), at(1, 1), at(2, 0), at(2, 1),
