@@ -17,6 +17,10 @@ def wick_dependencies():
         patches = [
             Label("//third_party:xnnpack_memory.patch"),
             Label("//third_party:xnnpack_speed.patch"),
+            Label("//third_party:xnnpack_shapes.patch"),
+            Label("//third_party:xnnpack_sums.patch"),
+            Label("//third_party:xnnpack_nan.patch"),
+            Label("//third_party:xnnpack_compilers.patch"),
         ],
     )
     maybe(

@@ -69,7 +69,11 @@ wick_test(
     name = "xnnpack_test",
     srcs = [
         "graph_test.cc",
+        "long_sums_test.cc",
         "payload_test.cc",
+        "plain_nodes.cc",
+        "plain_nodes.h",
+        "random_nodes_test.cc",
         "test_harness.h",
     ],
     deps = [

@@ -29,7 +29,18 @@ Status convert_to_float(Operand& operand, Diagnostic& error) {
   if (operand.type == Type::kFloat32) return from(operand.data.as<float>());
   if (operand.type == Type::kFloat16) return from(operand.data.as<Half>());
   if (operand.type == Type::kBFloat16) return from(operand.data.as<BFloat16>());
+  const auto scales = operand.scales.as<float>();
+  if (operand.type == Type::kInt32) {
+    const auto sums = operand.data.as<int32_t>();
+    return rewrite<T>(
+        operand, [&](Index i) { return static_cast<float>(sums[i]) * operand.scale * scales[i]; }, error);
+  }
   const auto codes = operand.data.as<int8_t>();
+  if (operand.type == Type::kChannelInt8) {
+    const Index run = element_count({operand.dims.begin() + operand.channel_dim + 1, operand.dims.end()});
+    return rewrite<T>(
+        operand, [&](Index i) { return static_cast<float>(codes[i]) * scales[i / run % std::ssize(scales)]; }, error);
+  }
   return rewrite<T>(
       operand, [&](Index i) { return static_cast<float>(codes[i] - operand.zero_point) * operand.scale; }, error);
 }

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "backends/xnnpack/constants.h"
+#include "kernels/small_float.h"
 
 namespace wick::xnnpack {
 namespace {
@@ -27,6 +28,9 @@ bool runs_as_it_is(const Graph& graph, const Node& node) {
     return in == Type::kFloat32 || out.type == Type::kFloat32 || out.type == Type::kDynamicInt8;
   }
   if (!all_inputs([&](const Operand& in) { return in.type == out.type; })) return false;
+  // The float16 kernels of the first two keep their sums in float16.
+  const bool needs_float32 = node.op == Op::kAveragePool || node.op == Op::kSoftmax || node.op == Op::kTanhGelu;
+  if (needs_float32) return out.type == Type::kFloat32;
   if (out.type != Type::kInt8) return true;
   switch (node.op) {
     case Op::kAdd:
@@ -41,12 +45,34 @@ bool runs_as_it_is(const Graph& graph, const Node& node) {
     case Op::kResize:
       return has_same_encoding(graph.input(node, 0), out);
     case Op::kLeakyRelu:
-    case Op::kTanhGelu:
       return false;
     default:
       if (is_unary(node.op)) return true;  // By a table.
       return only_moves(node.op) && all_inputs([&](const Operand& in) { return has_same_encoding(in, out); });
   }
+}
+
+// Whether the kernels of a static int8 layer can scale its sums to codes.
+bool can_requantize(const Graph& graph, const Node& node) {
+  const Operand& filter = graph.input(node, 1);
+  const auto scales = filter.scales.as<float>();
+  const float largest = filter.type == Type::kInt8 ? filter.scale : *std::max_element(scales.begin(), scales.end());
+  return is_between(graph.input(node, 0).scale * largest / graph.operands[node.output].scale, -32, 8);
+}
+
+// Whether a kernel that is not a clamp's can apply the node's bounds.
+bool takes_its_bounds(const Graph& graph, const Node& node) {
+  if (!has_filter(node.op)) return is_pool(node.op);
+  return graph.operands[node.output].type != Type::kFloat16 ||
+         static_cast<float>(Half(node.min)) < static_cast<float>(Half(node.max));
+}
+
+// XNNPACK replaces a max pool's padding with the nearest pixel, which the window must contain.
+bool takes_its_padding(const Node& pool) {
+  const Window& h = pool.height;
+  const Window& w = pool.width;
+  if (h.dilation + w.dilation > 2) return h.before + h.after + w.before + w.after == 0;
+  return std::max(h.before, h.after) < h.size && std::max(w.before, w.after) < w.size;
 }
 
 class Lowering {
@@ -105,14 +131,52 @@ class Lowering {
     return emit(std::move(clamp));
   }
 
+  // Gives the node a filter of kChannelInt8.
+  Status unpack_filter(Node& node) {
+    if (type_of(node.inputs[1]) == Type::kChannelInt8) return Status::kOk;
+    Operand& filter = graph_.operands[node.inputs[1] = graph_.add(graph_.input(node, 1))];
+    filter.channel_dim = node.op == Op::kDepthwise ? 3 : node.op == Op::kLinear && node.transposed ? 1 : 0;
+    return convert_constant(filter, Type::kChannelInt8, error_);
+  }
+
+  Status emit_dequantized(Node node) {
+    WICK_TRY(unpack_filter(node));
+    if (node.inputs.size() == 3) {
+      Operand& bias = graph_.operands[node.inputs[2] = graph_.add(graph_.input(node, 2))];
+      bias.scale = graph_.input(node, 0).scale;
+      bias.scales = graph_.input(node, 1).scales;
+    }
+    const size_t count = node.inputs.size();
+    return emit_in_float32(std::move(node), count);
+  }
+
+  // The kernels for a float input and a quantized filter would multiply the bias by the filter's scales.
+  Status emit_bias_apart(Node node) {
+    Node add{.op = Op::kAdd, .output = node.output};
+    std::swap(add.min, node.min);
+    std::swap(add.max, node.max);
+    const Id bias = graph_.add(graph_.input(node, 2));
+    graph_.operands[bias].dims = {output_channels(graph_, node)};
+    node.inputs.pop_back();
+    node.output = temporary(node.output);
+    add.inputs = {node.output, bias};
+    WICK_TRY(emit(std::move(node)));
+    return emit(std::move(add));
+  }
+
   Status emit_with_filter(Node node) {
     const Type input = type_of(node.inputs[0]);
     const Type output = type_of(node.output);
     const Type filter = type_of(node.inputs[1]);
+    if (input == Type::kInt8 && !can_requantize(graph_, node)) return emit_dequantized(std::move(node));
+    if (input == Type::kDynamicInt8 && node.op == Op::kDeconvolution && output != Type::kFloat32) {
+      return emit_in_float32(std::move(node), 0);
+    }
     if (is_float(input) && (input != Type::kFloat32 || output != Type::kFloat32)) {
       const bool has_half_kernel = input == output && is_float(filter) && is_packed(graph_, node, 1);
       if (!has_half_kernel) return emit_in_float32(std::move(node), 1);
     }
+    if (is_float(input) && !is_float(filter) && node.inputs.size() == 3) return emit_bias_apart(std::move(node));
     // Only linear layers take float16 weights.
     const bool keeps_halves = node.op == Op::kLinear && input == Type::kFloat16 && filter == Type::kFloat16;
     for (size_t i = 1; i < node.inputs.size(); ++i) {
@@ -121,9 +185,7 @@ class Lowering {
     const bool has_odd_rows = graph_.input(node, 1).dims.back() % 2 != 0;
     if ((filter == Type::kChannelInt4 && (input == Type::kInt8 || has_odd_rows)) ||
         (filter == Type::kInt8 && input != Type::kInt8)) {
-      Operand& unpacked = graph_.operands[node.inputs[1] = graph_.add(graph_.input(node, 1))];
-      unpacked.channel_dim = node.transposed ? 1 : 0;
-      WICK_TRY(convert_constant(unpacked, Type::kChannelInt8, error_));
+      WICK_TRY(unpack_filter(node));
     }
     graph_.nodes.push_back(std::move(node));
     return Status::kOk;
@@ -145,7 +207,6 @@ class Lowering {
     return emit({.op = Op::kMultiply, .inputs = {gate, x}, .output = node.output});
   }
 
-  // XNNPACK replaces padding with a neighbouring pixel, which a dilated window may not contain.
   Status emit_padding_apart(Node pool) {
     Node pad{.op = Op::kPad, .inputs = pool.inputs, .output = temporary(pool.inputs[0]), .parameter = -kInfinity};
     pad.before = {0, std::exchange(pool.height.before, 0), std::exchange(pool.width.before, 0), 0};
@@ -177,21 +238,18 @@ class Lowering {
   }
 
   Status emit(Node node) {
-    if (has_filter(node.op)) return emit_with_filter(std::move(node));
     if (changes_nothing(node) || node.op == Op::kCopy) node.op = node.is_clamped() ? Op::kClamp : Op::kCopy;
-    if (node.is_clamped() && node.op != Op::kClamp && !is_pool(node.op)) return emit_then_clamp(std::move(node));
-    if (!runs_as_it_is(graph_, node) || (node.op == Op::kTanhGelu && type_of(node.output) != Type::kFloat32)) {
+    if (node.is_clamped() && node.op != Op::kClamp && !takes_its_bounds(graph_, node))
+      return emit_then_clamp(std::move(node));
+    if (has_filter(node.op)) return emit_with_filter(std::move(node));
+    if (!runs_as_it_is(graph_, node)) {
       const size_t count = node.inputs.size();
       return emit_in_float32(std::move(node), count);
     }
     if (node.op == Op::kTanhGelu) return emit_tanh_gelu(node);
     if (node.op == Op::kConcatenate && node.inputs.size() > kMostJoined)
       return emit_wide_concatenation(std::move(node));
-    const Window& h = node.height;
-    const Window& w = node.width;
-    if (node.op == Op::kMaxPool && h.dilation + w.dilation > 2 && h.before + h.after + w.before + w.after > 0) {
-      return emit_padding_apart(std::move(node));
-    }
+    if (node.op == Op::kMaxPool && !takes_its_padding(node)) return emit_padding_apart(std::move(node));
     graph_.nodes.push_back(std::move(node));
     return Status::kOk;
   }

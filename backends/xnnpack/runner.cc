@@ -183,19 +183,14 @@ Status Runner::plan(Diagnostic& error) {
   const uint64_t bytes = working_bytes(graph_, shapes_);
   WICK_REQUIRE(error, bytes <= workspace_->limit, kLimitExceeded,
                "it needs about {} bytes of working memory, which is over the limit of {}", bytes, workspace_->limit);
-  // XNNPACK reshapes around an empty tensor only if nothing has to be computed from it.
-  for (const Node& node : graph_.nodes) {
-    const Dims& input = shapes_[node.inputs[0]];
-    const bool takes_empty = is_unary(node.op) || is_binary(node.op) || node.op == Op::kConcatenate ||
-                             node.op == Op::kCopy || node.op == Op::kReshape || node.op == Op::kTranspose;
-    WICK_REQUIRE(error, takes_empty || (element_count(input) > 0 && element_count(shapes_[node.output]) > 0),
-                 kUnsupported, "{}: XNNPACK cannot go from {} to {}", node.op, input, shapes_[node.output]);
-  }
-  for (const Port& port : graph_.inputs) {
-    const Dims& shape = shapes_[port.operand];
-    WICK_TRY(check(xnn_reshape_external_value(runtime_.get(), port.operand, shape.size(), to_sizes(shape).data()),
-                   "reshape an input", error));
-  }
+  // XNNPACK skips a node whose result it knows to be empty, so it is told the shapes of results too.
+  const auto reshape = [&](Id id) {
+    const Dims& shape = shapes_[id];
+    return check(xnn_reshape_external_value(runtime_.get(), id, shape.size(), to_sizes(shape).data()),
+                 "reshape a value", error);
+  };
+  for (const Port& port : graph_.inputs) WICK_TRY(reshape(port.operand));
+  for (const Node& node : graph_.nodes) WICK_TRY(reshape(node.output));
   Status status = check(xnn_reshape_runtime(runtime_.get()), "plan for these shapes", error);
   // That keeps the old memory plan unless a value grows, even if a result can no longer overwrite its operand, or a
   // reduction needs more scratch. The older set-up call always plans again.

@@ -27,7 +27,7 @@ Status broadcast(const Dims& a, const Dims& b, size_t skipped, Dims& out, Diagno
 
 Status multiply(const Dims& a, const Dims& b, bool transposed, Dims& out, Diagnostic& error) {
   const Index rows = b[b.size() - 2];
-  WICK_FITS(a.back() == (transposed ? b.back() : rows) && a.back() > 0, "inner sizes differ or are 0: {} and {}", a, b);
+  WICK_FITS(a.back() == (transposed ? b.back() : rows), "inner sizes differ: {} and {}", a, b);
   if (b.size() == 2) {
     out = a;
   } else {
@@ -89,6 +89,7 @@ Status infer(const Graph& graph, const Node& node, const std::vector<Dims>& shap
   out = in;
   switch (node.op) {
     case Op::kLinear:
+      WICK_FITS(in.back() > 0, "the input {} has no features", in);
       WICK_TRY(multiply(in, shapes[node.inputs[1]], !node.transposed, out, error));
       WICK_FITS(node.inputs.size() == 2 || element_count(shapes[node.inputs[2]]) == out.back(),
                 "the bias is {}, for {} channels", shapes[node.inputs[2]], out.back());
@@ -96,6 +97,7 @@ Status infer(const Graph& graph, const Node& node, const std::vector<Dims>& shap
     case Op::kProduct:
       return multiply(in, shapes[node.inputs[1]], node.transposed, out, error);
     case Op::kResize:
+      WICK_FITS(in[1] > 0 && in[2] > 0, "the image {} has no pixels", in);
       out = {in[0], node.dims[0], node.dims[1], in[3]};
       break;
     case Op::kMean:

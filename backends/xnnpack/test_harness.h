@@ -61,4 +61,38 @@ class Harness final : private ValueTable {
   std::vector<Value> values_;
 };
 
+template <class T>
+Blob blob_of(const std::vector<T>& values) {
+  const auto owner = std::make_shared<std::vector<T>>(values);
+  return {std::as_bytes(std::span(*owner)), owner};
+}
+
+template <class T>
+Operand constant(Dims dims, const std::vector<T>& values, Type type = Type::kFloat32) {
+  return {.type = type, .dims = std::move(dims), .is_constant = true, .data = blob_of(values)};
+}
+
+inline Operand variable(size_t rank, Type type = Type::kFloat32, float scale = 1) {
+  return {.type = type, .dims = Dims(rank, 1), .scale = scale};
+}
+
+// A graph whose last operand is its output, and whose first `inputs` operands are its inputs.
+inline Graph graph_of(std::vector<Operand> operands, std::vector<Node> nodes, uint32_t inputs = 1) {
+  Graph graph{std::move(operands), std::move(nodes)};
+  const auto port = [&](uint32_t position, Id id) {
+    return Port{position, id, argument_dtype(graph.operands[id].type)};
+  };
+  for (Id id = 0; id < inputs; ++id) graph.inputs.push_back(port(id, id));
+  graph.outputs = {port(inputs, static_cast<Id>(graph.operands.size() - 1))};
+  return graph;
+}
+
+inline std::vector<float> result_of(Graph graph, std::vector<test::Array> arrays, const test::Sizes& sizes) {
+  arrays.emplace_back(graph.outputs[0].dtype, sizes);
+  Harness harness;
+  const std::string refusal = harness.load(std::move(graph));
+  EXPECT_EQ(refusal.empty() ? harness.run(arrays) : refusal, "");
+  return arrays.back().values<float>();
+}
+
 }  // namespace wick::xnnpack
