@@ -1,4 +1,4 @@
-load("//tools/bazel:cc.bzl", "wick_library")
+load("//tools/bazel:cc.bzl", "wick_library", "wick_test")
 
 wick_library(
     name = "reduce",
@@ -16,5 +16,13 @@ wick_library(
         "//kernels:base",
         "//kernels/moves",
         "//kernels/simd",
+    ],
+)
+
+wick_test(
+    name = "pool_test",
+    deps = [
+        ":reduce",
+        "//kernels/simd:every_level",
     ],
 )

@@ -34,8 +34,24 @@ void pool_as(const Taps taps, bool continues, float* results) {
   }
 }
 
+// Sums the two halves of long windows apart, so that the error grows with the logarithm of their length.
+void sum_pairwise(const Taps taps, bool continues, float* results) {
+  constexpr Index kLongestRun = 64;
+  constexpr Index kBlock = 64;
+  if (taps.taps <= kLongestRun) return pool_as<Pooling::kSum>(taps, continues, results);
+  const Index half = taps.taps / 2;
+  for (Index i = 0; i < taps.count; i += kBlock) {
+    const Index count = HWY_MIN(kBlock, taps.count - i);
+    const float* first = taps.first + i * taps.step;
+    float later[kBlock];
+    sum_pairwise({first, half, taps.tap_step, count, taps.step}, continues, results + i);
+    sum_pairwise({first + half * taps.tap_step, taps.taps - half, taps.tap_step, count, taps.step}, false, later);
+    pool_as<Pooling::kSum>({later, 1, 0, count, 1}, true, results + i);
+  }
+}
+
 void pool(Pooling pooling, const Taps& taps, bool continues, float* results) {
-  (pooling == Pooling::kSum ? pool_as<Pooling::kSum> : pool_as<Pooling::kMax>)(taps, continues, results);
+  (pooling == Pooling::kSum ? sum_pairwise : pool_as<Pooling::kMax>)(taps, continues, results);
 }
 
 }  // namespace
