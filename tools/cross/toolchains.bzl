@@ -115,6 +115,6 @@ def _cross_toolchains(ctx):
 cross_toolchains = repository_rule(
     implementation = _cross_toolchains,
     attrs = {"family": attr.string(mandatory = True, values = _FAMILIES.keys())},
-    environ = ["ANDROID_NDK_HOME", "DEVELOPER_DIR"],
+    environ = ["ANDROID_NDK_HOME", "DEVELOPER_DIR", "PATH"],
     local = True,
 )
