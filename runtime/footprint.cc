@@ -69,10 +69,7 @@ class Surveyor {
   static void add(uint64_t& total, uint64_t bytes) { total = std::min(total + bytes, Needs::kTooMuch); }
   void add_arena(uint64_t size) { add(footprint_.arenas, arena_bytes(size, alignment_)); }
 
-  const Operator* find(Index index) const {
-    const OperatorName name = plan_.operator_name(index);
-    return find_operator(instance_.operators(), name.name, name.overload);
-  }
+  const Operator* find(Index index) const { return plan_.operator_at(index, instance_.operators()); }
 
   // Names everything that is missing in one message, so that nobody finds out one build at a time.
   Status check_support() {

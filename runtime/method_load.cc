@@ -57,10 +57,7 @@ Status Method::load(const Plan& plan, const Instance& instance, Memory memory, i
   // A mutable buffer without a stored value looks like any activation, and models expect it to start as zeros.
   if (!memory.zeroed) std::fill(own_arenas_.data(), scratch_.data(), std::byte{0});
 
-  for (Index i = 0; i < outline.operators; ++i) {
-    const OperatorName name = plan.operator_name(i);
-    operators_[i] = find_operator(instance.operators(), name.name, name.overload);
-  }
+  for (Index i = 0; i < outline.operators; ++i) operators_[i] = plan.operator_at(i, instance.operators());
   build_values(true);
   place_kept_bytes(kept, workers);
   return load_delegates(error);

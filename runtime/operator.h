@@ -51,7 +51,14 @@ struct Operator {
   std::span<const Parameter> parameters;
   Status (*run)(Context&, const Arguments&);
   void (*prepare)(Needs&, const Arguments&);  // May be null.
+  // Equal arguments give equal results, so a call may be moved, shared, dropped or made once at load.
+  bool is_pure = true;
 };
+
+constexpr Operator impure(Operator op) {
+  op.is_pure = false;
+  return op;
+}
 
 // Sorted by name. The Bazel rule wick_registry writes one.
 using Registry = std::span<const Operator* const>;
@@ -189,3 +196,7 @@ constexpr Operator make_operator(std::string_view name) {
 #define WICK_OP_AS(id, name, ...) WICK_OP_RECORD(id) = ::wick::make_operator<__VA_ARGS__>(name)
 
 #define WICK_OP(function, name, ...) WICK_OP_AS(function, name, function __VA_OPT__(, ) __VA_ARGS__)
+
+// For an operator that draws from Context::random_bits().
+#define WICK_RANDOM_OP(function, name, ...) \
+  WICK_OP_RECORD(function) = ::wick::impure(::wick::make_operator<function __VA_OPT__(, ) __VA_ARGS__>(name))

@@ -5,6 +5,7 @@
 #include <span>
 #include <string_view>
 
+#include "runtime/operator.h"
 #include "runtime/status.h"
 #include "runtime/tensor.h"
 #include "runtime/value.h"
@@ -82,6 +83,11 @@ class Plan {
   virtual Status value(Index index, ValueSpec& spec, Diagnostic& error) const = 0;
   virtual Instruction instruction(Index index) const = 0;
   virtual OperatorName operator_name(Index index) const = 0;
+  // Null if `linked` lacks it. A plan that the optimizer wrote brings its own records.
+  virtual const Operator* operator_at(Index index, Registry linked) const {
+    const OperatorName name = operator_name(index);
+    return find_operator(linked, name.name, name.overload);
+  }
   virtual Status delegate(Index index, DelegateSpec& spec, Diagnostic& error) const = 0;
 
  protected:

@@ -59,17 +59,17 @@ Status bernoulli_tensor(Context& ctx, const Tensor& self, const Tensor& p, Unrea
   WICK_TRY(check_within(ctx, "a probability", p, 0, 1));
   return draw_from(ctx, self.sizes(), p, out, [&](double chance) { return draw_unit(ctx) < chance ? 1.0 : 0.0; });
 }
-WICK_OP(bernoulli_tensor, "aten::bernoulli.Tensor_out");
+WICK_RANDOM_OP(bernoulli_tensor, "aten::bernoulli.Tensor_out");
 
 Status bernoulli(Context& ctx, const Tensor& self, Unread generator, Tensor& out) {
   return bernoulli_tensor(ctx, self, self, generator, out);
 }
-WICK_OP(bernoulli, "aten::bernoulli.out");
+WICK_RANDOM_OP(bernoulli, "aten::bernoulli.out");
 
 Status bernoulli_float(Context& ctx, const Tensor& self, double p, Unread generator, Tensor& out) {
   return bernoulli_tensor(ctx, self, Number(p), generator, out);
 }
-WICK_OP(bernoulli_float, "aten::bernoulli.float_out");
+WICK_RANDOM_OP(bernoulli_float, "aten::bernoulli.float_out");
 
 Status native_dropout(Context& ctx, const Tensor& input, double p, std::optional<bool> train, Tensor& out,
                       Tensor& mask) {
@@ -84,20 +84,20 @@ Status native_dropout(Context& ctx, const Tensor& input, double p, std::optional
   return map<kFloats>(
       ctx, input.dtype(), out, [scale]<class T>(T x, T kept) { return x * kept * static_cast<T>(scale); }, input, mask);
 }
-WICK_OP(native_dropout, "aten::native_dropout.out");
+WICK_RANDOM_OP(native_dropout, "aten::native_dropout.out");
 
 Status geometric(Context& ctx, const Tensor& self, double p, Unread /*generator*/, Tensor& out) {
   WICK_CHECK(ctx, p > 0 && p < 1, "p must lie between 0 and 1, but is {}", p);
   return draw_from(ctx, self.sizes(), Number(-std::log1p(-p)), out,
                    [&](double rate) { return std::ceil(draw_exponential(ctx) / rate); });
 }
-WICK_OP(geometric, "aten::geometric.out");
+WICK_RANDOM_OP(geometric, "aten::geometric.out");
 
 Status poisson(Context& ctx, const Tensor& self, Unread /*generator*/, Tensor& out) {
   WICK_TRY(check_within(ctx, "a rate", self, 0, kLargest));
   return draw_from(ctx, self.sizes(), self, out, [&](double rate) { return draw_poisson(ctx, rate); });
 }
-WICK_OP(poisson, "aten::poisson.out");
+WICK_RANDOM_OP(poisson, "aten::poisson.out");
 
 void prepare_multinomial(Needs& needs, const Tensor& self) {
   if (self.rank() == 0) return;
@@ -133,6 +133,6 @@ Status multinomial(Context& ctx, const Tensor& self, int64_t sample_count, bool 
   }
   return Status::kOk;
 }
-WICK_OP(multinomial, "aten::multinomial.out", prepare_multinomial);
+WICK_RANDOM_OP(multinomial, "aten::multinomial.out", prepare_multinomial);
 
 }  // namespace wick::ops

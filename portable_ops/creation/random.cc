@@ -52,36 +52,36 @@ Status integers_of_shape(Context& ctx, Shape shape, int64_t low, int64_t high, T
 }  // namespace
 
 Status rand_out(Context& ctx, IntList size, Tensor& out) { return uniform_of_shape(ctx, Dims(size), 0, 1, out); }
-WICK_OP(rand_out, "aten::rand.out");
+WICK_RANDOM_OP(rand_out, "aten::rand.out");
 
 Status rand_like(Context& ctx, const Tensor& self, Unread /*memory_format*/, Tensor& out) {
   return uniform_of_shape(ctx, self.sizes(), 0, 1, out);
 }
-WICK_OP(rand_like, "aten::rand_like.out");
+WICK_RANDOM_OP(rand_like, "aten::rand_like.out");
 
 Status uniform(Context& ctx, const Tensor& self, double from, double to, Unread /*generator*/, Tensor& out) {
   return uniform_of_shape(ctx, self.sizes(), from, to, out);
 }
-WICK_OP(uniform, "aten::uniform.out");
+WICK_RANDOM_OP(uniform, "aten::uniform.out");
 
 Status randint_from(Context& ctx, int64_t low, int64_t high, IntList size, Tensor& out) {
   return integers_of_shape(ctx, Dims(size), low, high, out);
 }
-WICK_OP(randint_from, "aten::randint.low_out");
+WICK_RANDOM_OP(randint_from, "aten::randint.low_out");
 
 Status randint(Context& ctx, int64_t high, IntList size, Tensor& out) { return randint_from(ctx, 0, high, size, out); }
-WICK_OP(randint, "aten::randint.out");
+WICK_RANDOM_OP(randint, "aten::randint.out");
 
 Status randint_like_from(Context& ctx, const Tensor& self, int64_t low, int64_t high, Unread /*memory_format*/,
                          Tensor& out) {
   return integers_of_shape(ctx, self.sizes(), low, high, out);
 }
-WICK_OP(randint_like_from, "aten::randint_like.low_dtype_out");
+WICK_RANDOM_OP(randint_like_from, "aten::randint_like.low_dtype_out");
 
 Status randint_like(Context& ctx, const Tensor& self, int64_t high, Unread /*memory_format*/, Tensor& out) {
   return integers_of_shape(ctx, self.sizes(), 0, high, out);
 }
-WICK_OP(randint_like, "aten::randint_like.out");
+WICK_RANDOM_OP(randint_like, "aten::randint_like.out");
 
 // Fisher and Yates's shuffle, in the form that builds the sequence as it goes.
 Status randperm(Context& ctx, int64_t count, Tensor& out) {
@@ -95,6 +95,6 @@ Status randperm(Context& ctx, int64_t count, Tensor& out) {
   }
   return Status::kOk;
 }
-WICK_OP(randperm, "aten::randperm.out");
+WICK_RANDOM_OP(randperm, "aten::randperm.out");
 
 }  // namespace wick::ops

@@ -11,6 +11,7 @@ wick_library(
     visibility = [
         "//api/custom_operator:__pkg__",
         "//backends:__subpackages__",
+        "//optimizer:__subpackages__",
         "//portable_ops:__subpackages__",
         "//test:__subpackages__",
         "//tuned_ops:__subpackages__",

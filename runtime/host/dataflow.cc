@@ -119,10 +119,7 @@ Status analyse(const Plan& plan, const Instance& instance, Dataflow& dataflow, D
   dataflow = {};
   dataflow.values.resize(outline.values);
   for (Index i = 0; i < outline.values; ++i) WICK_TRY(plan.value(i, dataflow.values[i], error));
-  for (Index i = 0; i < outline.operators; ++i) {
-    const OperatorName name = plan.operator_name(i);
-    dataflow.operators.push_back(find_operator(instance.operators(), name.name, name.overload));
-  }
+  for (Index i = 0; i < outline.operators; ++i) dataflow.operators.push_back(plan.operator_at(i, instance.operators()));
   dataflow.delegate_inputs.resize(outline.delegates);
   for (Index i = 0; i < outline.delegates; ++i) {
     DelegateSpec& spec = dataflow.delegates.emplace_back();

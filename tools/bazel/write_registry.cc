@@ -28,9 +28,9 @@ std::string read_file(const std::string& path) {
   return text.str();
 }
 
-// Finds lines of the form: WICK_[DENSE_|TUNED_|FORMULA_]OP[_AS](id, "name"
+// Finds lines of the form: WICK_[DENSE_|RANDOM_|TUNED_|FORMULA_]OP[_AS](id, "name"
 bool scan_source(const std::string& path, Records& records) {
-  static const std::set<std::string> kMacros = {"WICK_OP",          "WICK_OP_AS",    "WICK_DENSE_OP",
+  static const std::set<std::string> kMacros = {"WICK_OP",          "WICK_OP_AS",    "WICK_RANDOM_OP", "WICK_DENSE_OP",
                                                 "WICK_DENSE_OP_AS", "WICK_TUNED_OP", "WICK_FORMULA_OP"};
   std::istringstream text(read_file(path));
   for (std::string line; std::getline(text, line);) {

@@ -26,3 +26,8 @@
 // for some files. WICK_DENSE_OP always gives row-major tensors.
 #undef WICK_OP
 #undef WICK_OP_AS
+
+// Such an operator may do more than write its outputs, so it runs at each call, in its turn.
+#undef WICK_DENSE_OP_AS
+#define WICK_DENSE_OP_AS(id, name, ...) \
+  WICK_OP_RECORD(id) = ::wick::impure(::wick::ops::DenseOperator<__VA_ARGS__>::named(name))
