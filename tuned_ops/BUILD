@@ -6,6 +6,7 @@ wick_registry(
     name = "registry",
     function = "tuned_operators",
     libraries = [
+        "//tuned_ops/convolution",
         "//tuned_ops/copies",
         "//tuned_ops/elementwise",
         "//tuned_ops/fft",

@@ -6,9 +6,12 @@ wick_library(
     name = "gemm",
     srcs = [
         "convolution.cc",
+        "convolution_methods.h",
+        "depthwise.cc",
         "gemm.cc",
+        "overlap_add.cc",
+        "spread.cc",
         "tiles.cc",
-        "transposed_convolution.cc",
     ],
     hdrs = [
         "convolution.h",

@@ -2,11 +2,32 @@
 
 #include <algorithm>
 
+#include "kernels/gemm/convolution_methods.h"
 #include "kernels/gemm/tiles.h"
 
 namespace wick {
+namespace {
+
+// From this many filters on, writing the windows of a single channel pays.
+constexpr Index kFiltersWorthAProduct = 6;
+
+// The scratch of overlap_add() grows with the taps.
+constexpr Index kMostTapsToOverlap = 4096;
+
+bool suits_overlap_add(const Convolution& conv) {
+  const auto& [depth, height, width] = conv.axes;
+  const auto is_absent = [](const Convolution::Axis& axis) {
+    return axis.pixels == 1 && axis.positions == 1 && axis.taps == 1 && axis.padding == 0;
+  };
+  return is_absent(depth) && is_absent(height) && width.dilation == 1 && width.stride <= width.taps &&
+         width.taps <= kMostTapsToOverlap && width.taps <= kMostOverlap * width.stride &&
+         (conv.channels > 1 || width.stride > 2);
+}
+
+}  // namespace
 
 void convolve(Workers workers, const Convolution& conv, float* scratch) {
+  if (conv.channels == 1 && conv.filters < kFiltersWorthAProduct) return convolve_depthwise(workers, conv);
   const Index positions = conv.positions();
   const Gemm sizes{
       .rows = conv.filters, .columns = positions, .depth = conv.channels * conv.taps(), .c_stride = positions};
@@ -30,6 +51,15 @@ void convolve(Workers workers, const Convolution& conv, float* scratch) {
     if (conv.bias != nullptr) product.epilogue.bias = {conv.bias + first_filter, 1, 0};
     gemm(product, block, scratch + worker * each);
   });
+}
+
+void convolve_transposed(Workers workers, const Convolution& conv, float* scratch) {
+  (suits_overlap_add(conv) ? overlap_add : spread)(workers, conv, scratch);
+}
+
+Index transposed_scratch_floats(Index channels, Index taps) {
+  return std::max(spread_scratch_floats(channels),
+                  overlap_add_scratch_floats(channels, std::min(taps, kMostTapsToOverlap)));
 }
 
 }  // namespace wick

@@ -8,7 +8,8 @@
 namespace wick {
 
 struct Convolution {
-  // Tap t of the window at position p lies on pixel p * stride + t * dilation - padding. All of these fit 30 bits.
+  // Tap t of the window at position p lies on pixel p * stride + t * dilation - padding.
+  // Each term of that fits 30 bits, and so do pixels() and positions().
   struct Axis {
     Index pixels = 1, positions = 1, taps = 1;
     Index stride = 1, padding = 0, dilation = 1;
@@ -33,13 +34,13 @@ struct Convolution {
 // gemm_scratch_floats(channels * taps(), positions()).
 void convolve(Workers workers, const Convolution& conv, float* scratch);
 
-// The most windows of a transposed convolution that may overlap.
+// The most overlapping windows for which a transposed convolution of one dimension takes its fastest way.
 inline constexpr Index kMostOverlap = 32;
 
-// The transpose, along the width alone and without dilation: tap t of pixel p adds to position p * stride + t -
-// padding. The weight is [groups, channels, filters, taps], with from 1 to kMostOverlap taps for each step of the
-// stride.
+// The transpose: tap t of pixel p adds to position p * stride + t * dilation - padding. The weight is [groups,
+// channels, filters, taps].
 void convolve_transposed(Workers workers, const Convolution& conv, float* scratch);
-Index transposed_scratch_floats(Index channels, Index taps);  // For each thread.
+// For each thread. `taps` are those along the width.
+Index transposed_scratch_floats(Index channels, Index taps);
 
 }  // namespace wick

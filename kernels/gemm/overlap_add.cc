@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <functional>
 
-#include "kernels/gemm/convolution.h"
+#include "kernels/gemm/convolution_methods.h"
 #include "kernels/gemm/tiles.h"
 #include "kernels/moves/moves.h"
 
@@ -78,11 +78,11 @@ void run(const Convolution& conv, const Task& task, float* scratch) {
 
 }  // namespace
 
-Index transposed_scratch_floats(Index channels, Index taps) {
+Index overlap_add_scratch_floats(Index channels, Index taps) {
   return (std::max(kRows, taps) + taps) * kColumns + gemm_scratch_floats(channels, kColumns);
 }
 
-void convolve_transposed(Workers workers, const Convolution& conv, float* scratch) {
+void overlap_add(Workers workers, const Convolution& conv, float* scratch) {
   const Convolution::Axis& axis = conv.axes[2];
   const Index first_step = axis.padding / axis.stride;
   const Index end_step = divide_up(axis.positions + axis.padding, axis.stride);
@@ -90,7 +90,7 @@ void convolve_transposed(Workers workers, const Convolution& conv, float* scratc
   const Index filters = std::max<Index>(kRows / axis.taps, 1);
   const Index step_parts = divide_up(end_step - first_step, steps);
   const Index filter_parts = divide_up(conv.filters, filters);
-  const Index each = transposed_scratch_floats(conv.channels, axis.taps);
+  const Index each = overlap_add_scratch_floats(conv.channels, axis.taps);
   const Index cost = std::min(conv.channels * axis.taps, Workers::kMinTaskCost) * std::min(steps, axis.pixels);
   const Index tasks = conv.batches * conv.groups * step_parts * filter_parts;
   workers.for_ranges(tasks, cost, [&](Index begin, Index end, int worker) {
