@@ -36,8 +36,8 @@ wick_library(
     visibility = ["//:__subpackages__"],
     deps = [
         ":headers",
-        "//backends/optimizer",
         "//backends/xnnpack",
+        "//optimizer",
         "//runtime",
         "//runtime/host:dataflow",
         "//runtime/host:mapped_file",

@@ -9,8 +9,8 @@
 
 #include "api/description.h"
 #include "api/observer.h"
-#include "backends/optimizer/optimizer.h"
 #include "backends/xnnpack/backend.h"
+#include "optimizer/optimizer.h"
 #include "runtime/data_files.h"
 #include "runtime/file_plan.h"
 #include "runtime/host/mapped_file.h"
@@ -39,8 +39,8 @@ struct wick_method {
 
   wick_instance& instance;
   wick::FilePlan file_plan;
-  std::unique_ptr<wick::optimizer::GraphPlan> optimized_plan;
-  std::string why_not_optimized;
+  std::unique_ptr<wick::optimizer::OptimizedPlan> optimized_plan;
+  wick::optimizer::Report report;
   wick::Mapping memory;
   wick::Method method;
   std::vector<wick::Bytes> state;  // Taken at load, since a view instruction can point a tensor elsewhere.
@@ -72,7 +72,7 @@ struct wick_instance {
   std::vector<wick::Backend*> file_backends{&xnnpack};
   std::vector<wick::Backend*> backends{&xnnpack, &regions};
   wick::Mapping shared_memory;
-  // Files are checked against `as_written`, so that they cannot name fused operators or regions.
+  // Files are checked against `as_written`, so that they cannot name regions.
   const wick::Instance as_written;
   const std::vector<const wick::Operator*> tuned_operators;
   wick::Instance core;

@@ -56,7 +56,7 @@ Status make_plan(wick_method& handle, Index index, bool optimize, std::vector<in
   WICK_TRY(analyse(handle.file_plan, instance.as_written, dataflow, error));
   if (optimize) {
     handle.optimized_plan = optimizer::optimize(handle.file_plan, dataflow, instance.core, instance.constants,
-                                                Workers(&instance.pool), handle.why_not_optimized);
+                                                Workers(&instance.pool), handle.report);
   }
   state = handle.optimized_plan != nullptr ? handle.optimized_plan->state() : dataflow.state;
   return Status::kOk;
@@ -96,7 +96,7 @@ Status load_either_way(wick_instance& instance, Index index, std::unique_ptr<wic
     return status;
   }
   handle = std::make_unique<wick_method>(instance);
-  handle->why_not_optimized = first_error.message();
+  handle->report.fallback = first_error.message();
   return load(*handle, index, false, error);
 }
 

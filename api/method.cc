@@ -112,7 +112,7 @@ wick_status get(const wick_method* method, Descriptions list, size_t index, wick
 }  // namespace
 
 const char* wick_method_fallback_reason(const wick_method* method) {
-  return method != nullptr && !method->why_not_optimized.empty() ? method->why_not_optimized.c_str() : nullptr;
+  return method != nullptr && !method->report.fallback.empty() ? method->report.fallback.c_str() : nullptr;
 }
 
 size_t wick_method_input_count(const wick_method* method) { return method != nullptr ? method->inputs.size() : 0; }

@@ -1,7 +1,7 @@
 load("//tools/bazel:cc.bzl", "wick_test")
 load("//tools/bazel:operators.bzl", "wick_registry")
 
-# On hosts these take the place of the portable operators of the same name. Only passes can call the wick:: ones.
+# On hosts these take the place of the portable operators of the same name.
 wick_registry(
     name = "registry",
     function = "tuned_operators",
@@ -12,10 +12,8 @@ wick_registry(
         "//tuned_ops/fft",
         "//tuned_ops/matrix",
         "//tuned_ops/reduce",
-        "//tuned_ops/views",
-        "//tuned_ops/winograd",
     ],
-    visibility = ["//backends/optimizer:__subpackages__"],
+    visibility = ["//optimizer:__subpackages__"],
 )
 
 wick_test(

@@ -23,8 +23,8 @@ class Fusion {
   explicit Fusion(Graph& graph) : graph_(graph) {}
 
   void run() {
-    for (const auto rule : {&Fusion::fold_clamp, &Fusion::fuse_hardswish, &Fusion::dequantize_late,
-                            &Fusion::run_on_codes, &Fusion::drop_repetition, &Fusion::fold_clamp}) {
+    for (const auto rule : {&Fusion::fold_clamp, &Fusion::dequantize_late, &Fusion::run_on_codes,
+                            &Fusion::drop_repetition, &Fusion::fold_clamp}) {
       start_sweep();
       for (Node& node : std::exchange(graph_.nodes, {})) {
         for (Id& id : node.inputs) id = stand_in_[id];
@@ -57,12 +57,6 @@ class Fusion {
   Node* producer_of(Id id) { return producer_[id] < 0 ? nullptr : &graph_.nodes[producer_[id]]; }
   Node* private_producer_of(Id id) { return uses_[id] == 1 ? producer_of(id) : nullptr; }
 
-  bool is_number(Id id, float value) const {
-    const Operand& operand = graph_.operands[id];
-    return operand.is_constant && operand.type == Type::kFloat32 && element_count(operand.dims) == 1 &&
-           operand.data.as<float>()[0] == value;
-  }
-
   bool converts(const Node* node, Type from, Type to) const {
     return node != nullptr && node->op == Op::kConvert && type_of(node->inputs[0]) == from &&
            type_of(node->output) == to;
@@ -84,25 +78,6 @@ class Fusion {
     if (!folds || !add_bounds(*earlier, node)) return keep(std::move(node));
     producer_[node.output] = producer_[node.inputs[0]];
     earlier->output = node.output;
-  }
-
-  // x * clamp(x + 3, 0, 6) / 6
-  void fuse_hardswish(Node node) {
-    const Node* product =
-        node.op == Op::kDivide && is_number(node.inputs[1], 6) ? private_producer_of(node.inputs[0]) : nullptr;
-    if (product == nullptr || product->op != Op::kMultiply || product->is_clamped()) return keep(std::move(node));
-    for (const int side : {0, 1}) {
-      const Id x = product->inputs[side];
-      const Node* gate = private_producer_of(product->inputs[1 - side]);
-      if (gate != nullptr && gate->op == Op::kAdd && gate->inputs[0] == x && is_number(gate->inputs[1], 3) &&
-          gate->min == 0 && gate->max == 6 && type_of(x) == Type::kFloat32 &&
-          graph_.operands[x].dims.size() == graph_.operands[node.output].dims.size()) {
-        node.op = Op::kHardswish;
-        node.inputs = {x};
-        break;
-      }
-    }
-    keep(std::move(node));
   }
 
   // A node that only picks elements picks the same ones from their codes.

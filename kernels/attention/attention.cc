@@ -20,43 +20,40 @@ using namespace attention_internal;
 // The most that is worth sharing one copy of the keys, unless that would leave threads without work.
 Index queries_per_task(const AttentionSizes& sizes, int threads) {
   const Index wanted_tasks = threads > 1 ? 4 * threads : 1;
-  const Index blocks =
-      std::max(divide_up(sizes.queries, kQueryBlock), divide_up(wanted_tasks, sizes.batches * sizes.heads));
+  const Index blocks = std::max(divide_up(sizes.queries, kQueryBlock), divide_up(wanted_tasks, sizes.heads));
   return round_up(divide_up(sizes.queries, blocks), panel_width());
 }
 
 }  // namespace
 
-int64_t attention_scratch_floats(const AttentionSizes& sizes) {
-  return std::max(SingleQueryScratch(sizes).size(),
-                  sizes.queries < kLeastQueriesForBlocks ? 0 : BlockScratch(sizes).size());
+int64_t attention_scratch_floats(const AttentionSizes& sizes, size_t masks) {
+  return std::max(SingleQueryScratch(sizes, masks).size(),
+                  sizes.queries < kLeastQueriesForBlocks ? 0 : BlockScratch(sizes, masks).size());
 }
 
 void attend(Workers workers, const AttentionProblem& attention, float* scratch) {
   const AttentionSizes& sizes = attention.sizes;
-  if (sizes.batches == 0 || sizes.heads == 0 || sizes.queries == 0 || sizes.value_depth == 0) return;
+  if (sizes.heads == 0 || sizes.queries == 0 || sizes.value_depth == 0) return;
   const bool single = sizes.queries < kLeastQueriesForBlocks;
   const auto run = single ? WICK_DISPATCH(attend_single_query) : WICK_DISPATCH(attend_many_queries);
-  const Index group = sizes.heads / sizes.key_heads;
+  const Index group = sizes.group;
   const Index queries = single ? 1 : queries_per_task(sizes, workers.count());
   const Index query_parts = divide_up(sizes.queries, queries);
   const Index heads = single ? divide_up(group, divide_up(group, kFewRows)) : 1;
   const Index group_parts = divide_up(group, heads);
 
-  const int64_t each = attention_scratch_floats(sizes);
+  const int64_t each = attention_scratch_floats(sizes, attention.masks.size());
   const double multiplications = static_cast<double>(sizes.keys) *
                                  static_cast<double>(sizes.depth + sizes.value_depth) *
                                  static_cast<double>(heads * queries + kFewRows);
   const auto cost = static_cast<Index>(std::min<double>(multiplications / 4, Workers::kMinTaskCost));
-  const Index tasks = sizes.batches * sizes.key_heads * group_parts * query_parts;
+  const Index tasks = sizes.heads / group * group_parts * query_parts;
   workers.for_ranges(tasks, cost, [&](Index begin, Index end, int worker) {
     for (Index i = begin; i < end; ++i) {
       const Index first_query = i % query_parts * queries;
       const Index head_in_group = i / query_parts % group_parts * heads;
-      const Index key_head = i / query_parts / group_parts;  // Counted across batches.
-      const Task task{key_head / sizes.key_heads, key_head % sizes.key_heads * group + head_in_group,
-                      std::min(heads, group - head_in_group), first_query,
-                      std::min(queries, sizes.queries - first_query)};
+      const Task task{i / query_parts / group_parts * group + head_in_group, std::min(heads, group - head_in_group),
+                      first_query, std::min(queries, sizes.queries - first_query)};
       run(attention, task, scratch + worker * each);
     }
   });

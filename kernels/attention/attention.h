@@ -1,50 +1,73 @@
-// Fused float32 attention: out = softmax(scale * Q K' + mask) V, without the matrix of all scores.
+// Fused float32 attention: out = softmax(masks(scale * Q K')) V, without the matrix of all scores.
 #pragma once
 
 #include <cstdint>
-#include <optional>
+#include <span>
 
+#include "kernels/gemm/gemm.h"
 #include "kernels/index.h"
 #include "kernels/workers.h"
 
 namespace wick {
 
-// A matrix for each batch and head. Strides count elements, and 0 broadcasts.
-template <class T>
+// A matrix for each head. The last two dimensions are its rows and columns, and heads count through the others in
+// row-major order. Strides count elements, and 0 repeats.
 struct Heads {
-  T* at(Index batch, Index head, Index row = 0, Index column = 0) const {
-    return data + batch * batch_stride + head * head_stride + row * row_stride + column * column_stride;
+  template <class T = float>
+  MatrixOf<T> of(Index head) const {
+    Index offset = 0;
+    for (size_t d = sizes.size() - 2; d-- > 0; head /= sizes[d]) offset += head % sizes[d] * strides[d];
+    return {static_cast<const T*>(data) + offset, strides.end()[-2], strides.back()};
   }
 
-  T* data = nullptr;
-  Index batch_stride = 0, head_stride = 0, row_stride = 0, column_stride = 0;
+  const void* data = nullptr;
+  std::span<const Index> sizes, strides;
 };
 
 struct AttentionSizes {
-  Index batches;
-  Index heads;
-  Index key_heads;  // Divides `heads`. Neighbouring heads share their keys and values.
+  Index heads;  // Of all batches.
+  Index group;  // Divides `heads`. So many neighbouring heads have the same keys and values.
   Index queries, keys;
   Index depth, value_depth;
 };
 
-// Keys that a mask hides may be skipped, so a NaN in one of them or in its value need not reach the output.
+// What a mask does to the scores.
+struct Masking {
+  enum Source : uint8_t {
+    kFloats,     // Are added, times `value`.
+    kWhereTrue,  // The others mark the scores that get `value`.
+    kWhereFalse,
+    kWhereFuture,  // Query i has the keys after i + `offset` marked. It needs no elements.
+  };
+
+  Source source = kFloats;
+  float value = 1;
+  bool replaces = false;        // A marked score becomes `value`, whatever it was. Otherwise that is added.
+  bool zeroes_weights = false;  // After the softmax, marked weights become 0. Only for a last mask that replaces.
+  Index offset = 0;
+};
+
+struct AttentionMask : Masking {
+  Heads elements;  // A row for each query and a column for each key.
+};
+
+inline constexpr size_t kMostMasks = 4;
+
 struct AttentionProblem {
   AttentionSizes sizes;
-  Heads<const float> q, k, v;
-  Heads<float> out;  // Its column stride must be 1.
+  Heads q, k, v;
+  Heads out;  // Its column stride must be 1.
   float scale = 1;
-  // Masks have a row for each query and a column for each key. At most one of these two has data.
-  Heads<const float> added;
-  Heads<const uint8_t> allowed;
-  // Query i sees only the keys up to i plus this.
-  std::optional<Index> causal_offset;
-  // What a query that sees no key gets: zeros, as from scaled_dot_product_attention, or NaN, as from softmax.
+  std::span<const AttentionMask> masks;  // In the order in which they apply.
+  // What a query whose scores are all -infinity gets: zeros, as from scaled_dot_product_attention, or NaN.
   bool zero_if_all_masked = true;
+  // Keys that have no weight are skipped, once their elements are seen to be finite. Most of a cache is hidden, and
+  // looking at that would cost more than the rest, so there they are taken to be.
+  bool reads_a_cache = false;
 };
 
 // The scratch that one thread needs for any attention up to these sizes: whole cache lines.
-int64_t attention_scratch_floats(const AttentionSizes& sizes);
+int64_t attention_scratch_floats(const AttentionSizes& sizes, size_t masks);
 
 // `scratch` holds one thread's scratch for each of them.
 void attend(Workers workers, const AttentionProblem& attention, float* scratch);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 
 #include "kernels/attention/attention.h"
@@ -16,34 +17,51 @@ inline constexpr Index kQueryBlock = 384;
 inline constexpr Index kLeastQueriesForBlocks = 4;
 
 inline constexpr float kHidden = -std::numeric_limits<float>::infinity();
-// Many models hide a key by adding the lowest finite float. That gives it no weight if another key has a fair score.
-inline constexpr float kAsGoodAsHidden = -1e30F;
-inline constexpr float kFairScore = -1e20F;
+// A score that is this far below its row's highest has a weight of exactly 0.
+inline constexpr float kUnderflow = 104;
+// Keys whose scores are this low are put off, since others nearly always leave them no weight.
+inline constexpr float kFaint = -1000;
+// What the scores of a cache are taken to stay below.
+inline constexpr float kHighestCachedScore = 1e20F;
 
 // Queries of one head, or one query of heads that share their keys.
 struct Task {
-  Index batch;
   Index first_head, heads;
   Index first_query, queries;
 };
 
-template <class T>
-Matrix matrix_of(const Heads<T>& heads, Index batch, Index head) {
-  return {heads.at(batch, head), heads.row_stride, heads.column_stride};
-}
+struct KeyRange {
+  Index size() const { return end - begin; }
 
-inline Index key_head_of(const AttentionSizes& sizes, Index head) { return head / (sizes.heads / sizes.key_heads); }
+  Index begin, end;
+};
 
-// The end of the keys that causality lets a query see.
-inline Index end_of_keys(const AttentionProblem& attention, Index query) {
-  if (!attention.causal_offset) return attention.sizes.keys;
-  return std::clamp<Index>(query + *attention.causal_offset + 1, 0, attention.sizes.keys);
+inline bool marks_every_key(const AttentionMask& mask, Index keys, Index head, Index query) {
+  if (mask.source == Masking::kWhereFuture) return query + mask.offset < 0;
+  const MatrixOf<uint8_t> truths = mask.elements.of<uint8_t>(head);
+  for (Index key = 0; key < keys; ++key) {
+    if ((*truths.at(query, key) != 0) != (mask.source == Masking::kWhereTrue)) return false;
+  }
+  return true;
 }
 
 // What turns a query's sum of weighted values into its output.
-inline float normalizer(const AttentionProblem& attention, float total_weight) {
+inline float normalizer(const AttentionProblem& attention, Index head, Index query, float total_weight) {
   if (total_weight != 0) return 1 / total_weight;
-  return attention.zero_if_all_masked ? 0 : std::numeric_limits<float>::quiet_NaN();
+  const Index keys = attention.sizes.keys;
+  const bool is_zeroed = !attention.masks.empty() && attention.masks.back().zeroes_weights &&
+                         marks_every_key(attention.masks.back(), keys, head, query);
+  return attention.zero_if_all_masked || keys == 0 || is_zeroed ? 0 : std::numeric_limits<float>::quiet_NaN();
+}
+
+// The keys up to which `query` and those before it need to look, if no score is beyond `limit` either way.
+inline Index end_of_keys(const AttentionProblem& attention, Index query, float limit) {
+  if (attention.masks.size() != 1) return attention.sizes.keys;
+  const Masking& mask = attention.masks[0];
+  const float future = mask.replaces && !std::isnan(limit) ? mask.value : limit + mask.value;
+  const bool has_no_weight = future == kHidden || (mask.offset >= 0 && future + kUnderflow < -limit);
+  if (mask.source != Masking::kWhereFuture || !has_no_weight) return attention.sizes.keys;
+  return std::clamp<Index>(query + mask.offset + 1, 0, attention.sizes.keys);
 }
 
 // Offsets into a thread's scratch, in floats.
@@ -63,9 +81,10 @@ class ScratchLayout {
 };
 
 struct BlockScratch : ScratchLayout {
-  explicit BlockScratch(const AttentionSizes& sizes) : sizes(sizes) {}
+  BlockScratch(const AttentionSizes& sizes, size_t masks) : sizes(sizes), mask_count(static_cast<Index>(masks)) {}
 
   const AttentionSizes& sizes;
+  Index mask_count;
   Index lanes = round_up(std::min(sizes.queries, kQueryBlock), kWidestPanel);
   Index block = std::min(sizes.keys, kKeyBlock);
   int64_t queries = reserve(sizes.depth, lanes);
@@ -75,15 +94,20 @@ struct BlockScratch : ScratchLayout {
   int64_t keys = reserve(block, sizes.depth);
   int64_t values = reserve(block, sizes.value_depth);
   int64_t scores = reserve(block, kWidestPanel);
-  int64_t mask = reserve(kWidestPanel, block);
+  int64_t masks = reserve(mask_count * block, kWidestPanel);
+  int64_t mask_rows = reserve(std::min<Index>(mask_count, 1) * kWidestPanel, block);
 };
 
 struct SingleQueryScratch : ScratchLayout {
-  explicit SingleQueryScratch(const AttentionSizes& sizes) : sizes(sizes) {}
+  SingleQueryScratch(const AttentionSizes& sizes, size_t masks) : sizes(sizes), mask_count(static_cast<Index>(masks)) {}
 
   const AttentionSizes& sizes;
-  int64_t scores = reserve(std::min(sizes.heads, kFewRows), sizes.keys);
-  int64_t mask = reserve(std::min(sizes.heads, kFewRows), sizes.keys);
+  Index mask_count;
+  Index heads = std::min(sizes.heads, kFewRows);
+  int64_t queries = reserve(heads, sizes.depth);
+  int64_t scores = reserve(heads, sizes.keys);
+  int64_t masks = reserve(mask_count * heads, sizes.keys);
+  int64_t sums = reserve(heads, sizes.value_depth);
   int64_t product = reserve(
       1, std::max(gemm_scratch_floats(sizes.depth, sizes.keys), gemm_scratch_floats(sizes.keys, sizes.value_depth)));
 };

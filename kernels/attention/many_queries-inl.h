@@ -11,7 +11,9 @@
 #endif
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
+#include <optional>
 
 #include "kernels/attention/blocks.h"
 #include "kernels/attention/mask-inl.h"
@@ -25,11 +27,15 @@ using namespace attention_internal;
 class QueryBlock {
  public:
   QueryBlock(const AttentionProblem& attention, const Task& task, float* scratch)
-      : attention_(attention), sizes_(attention.sizes), task_(task), scratch_(scratch), layout_(sizes_) {}
+      : attention_(attention),
+        sizes_(attention.sizes),
+        task_(task),
+        scratch_(scratch),
+        layout_(sizes_, attention.masks.size()) {}
 
   void run() {
     start();
-    const Index end = end_of_keys(attention_, task_.first_query + task_.queries - 1);
+    const Index end = end_for(task_.first_query + task_.queries - 1);
     for (Index first_key = 0, count = 0; first_key < end; first_key += count) {
       const Index left = end - first_key;
       count = std::min(left, round_up(divide_up(left, divide_up(left, kKeyBlock)), kTileRows));
@@ -63,8 +69,7 @@ class QueryBlock {
   void start() const {
     const Index lanes = round_up(task_.queries, width_);
     float* queries = scratch_ + layout_.queries;
-    const Matrix q = matrix_of(attention_.q, task_.batch, task_.first_head).from(task_.first_query, 0);
-    pack_panels(q.transposed(), sizes_.depth, task_.queries, queries);
+    pack_panels(q_.transposed(), sizes_.depth, task_.queries, queries);
     const Floats scale = splat(attention_.scale);
     for (Index i = 0; i < sizes_.depth * lanes; i += kLanes) store(hn::Mul(load(queries + i), scale), queries + i);
     std::fill_n(scratch_ + layout_.sums, sizes_.value_depth * lanes, 0.F);
@@ -73,9 +78,25 @@ class QueryBlock {
     std::fill_n(scratch_ + layout_.peaks, lanes, std::numeric_limits<float>::lowest());
   }
 
+  // No score is beyond this either way. NaN if an element is not finite, since then every key counts.
+  float score_limit() {
+    if (attention_.reads_a_cache) return kHighestCachedScore;
+    if (!score_limit_) {
+      const float limit = largest_magnitude(q_, task_.queries, sizes_.depth) * std::abs(attention_.scale) *
+                          largest_magnitude(k_, sizes_.keys, sizes_.depth) * static_cast<float>(sizes_.depth);
+      score_limit_ = std::isfinite(limit + largest_magnitude(v_, sizes_.keys, sizes_.value_depth)) ? limit : NAN;
+    }
+    return *score_limit_;
+  }
+
+  // Asks for the limit only where that might matter.
+  Index end_for(Index query) {
+    return end_of_keys(attention_, query, 0) == sizes_.keys ? sizes_.keys
+                                                            : end_of_keys(attention_, query, score_limit());
+  }
+
   // Rows that are far apart evict each other from the cache, so a block that several panels read is copied.
-  Matrix block_of(const Heads<const float>& heads, Index first_key, Index keys, Index depth, float* copy) const {
-    const Matrix block = matrix_of(heads, task_.batch, key_head_).from(first_key, 0);
+  Matrix block_of(Matrix block, Index keys, Index depth, float* copy) const {
     if (task_.queries <= width_ || (block.row_stride == depth && block.column_stride == 1)) return block;
     kernels_.copy(block, keys, depth, copy, depth);
     return {copy, depth};
@@ -83,33 +104,51 @@ class QueryBlock {
 
   // The same cache line of each key or value in the next block. Successive turns take different lines.
   Matrix lines_ahead(Index next_key, Index turn) const {
-    const Heads<const float>& heads = turn % 2 == 0 ? attention_.k : attention_.v;
     const Index column = std::min(turn / 2 * kLineFloats, turn % 2 == 0 ? sizes_.depth : sizes_.value_depth);
-    return matrix_of(heads, task_.batch, key_head_).from(next_key, column);
+    return (turn % 2 == 0 ? k_ : v_).from(next_key, column);
   }
 
-  void add_keys(Index first_key, Index count) const {
-    const Matrix k = block_of(attention_.k, first_key, count, sizes_.depth, scratch_ + layout_.keys);
-    const Matrix v = block_of(attention_.v, first_key, count, sizes_.value_depth, scratch_ + layout_.values);
+  // One block of keys, as one panel meets it.
+  struct Keys {
+    Matrix k, v;
+    Index next;  // The first of the next block.
+    bool is_masked;
+  };
+
+  void add_keys(Index first_key, Index count) {
+    Keys keys{block_of(k_.from(first_key, 0), count, sizes_.depth, scratch_ + layout_.keys),
+              block_of(v_.from(first_key, 0), count, sizes_.value_depth, scratch_ + layout_.values), first_key + count};
     for (Index first = 0; first < task_.queries; first += width_) {
       const Panel panel = panel_at(first);
-      float* scores = scratch_ + layout_.scores;
-      Index begin = 0;
-      Index end = std::min(count, end_of_keys(attention_, panel.first_query + panel.queries - 1) - first_key);
+      const Index end = std::min(count, end_for(panel.first_query + panel.queries - 1) - first_key);
       if (end <= 0) continue;
-      const bool masked = write_mask(panel, first_key, end, scores);
-      while (masked && end > 0 && is_hidden(panel, scores + (end - 1) * width_)) --end;
-      if (end == 0) continue;
-      while (masked && is_hidden(panel, scores + begin * width_)) ++begin;
-
-      scores += begin * width_;
-      const Index keys = end - begin;
-      multiply(k.from(begin, 0), keys, sizes_.depth, panel.transposed, panel.lanes, scores, masked);
-      for (Index lane = 0; lane < panel.lanes; lane += kLanes) {
-        weigh(panel, lane, scores + lane, keys, lines_ahead(first_key + count, (first + lane) / kLanes));
-      }
-      multiply(v.from(begin, 0).transposed(), sizes_.value_depth, keys, scores, panel.lanes, panel.sums, true);
+      keys.is_masked = write_masks(panel, first_key, end);
+      const KeyRange first_taken = keys.is_masked ? trim(panel, {0, end}, kFaint) : KeyRange{0, end};
+      add_range(panel, keys, first_taken);
+      if (first_taken.size() == end || outweighs_faint_keys(panel)) continue;
+      add_range(panel, keys, trim(panel, {0, first_taken.begin}, kHidden));
+      add_range(panel, keys, trim(panel, {first_taken.end, end}, kHidden));
     }
+  }
+
+  void add_range(const Panel& panel, const Keys& keys, KeyRange range) const {
+    if (range.size() == 0) return;
+    float* scores = scratch_ + layout_.scores;
+    multiply(keys.k.from(range.begin, 0), range.size(), sizes_.depth, panel.transposed, panel.lanes, scores, false);
+    for (size_t i = 0; keys.is_masked && i < attention_.masks.size(); ++i) {
+      edit(panel, i, range,
+           [mask = Masking(attention_.masks[i])](Floats read, Floats x) HWY_ATTR { return apply_mask(mask, read, x); });
+    }
+    for (Index lane = 0; lane < panel.lanes; lane += kLanes) {
+      const Index turn = (panel.first_query - task_.first_query + lane) / kLanes;
+      weigh(panel, lane, scores + lane, range.size(), lines_ahead(keys.next, turn));
+    }
+    if (keys.is_masked && mask_after_softmax(attention_) != nullptr) {
+      edit(panel, attention_.masks.size() - 1, range,
+           [](Floats read, Floats x) HWY_ATTR { return hn::IfThenElseZero(hn::Eq(read, splat(0)), x); });
+    }
+    multiply(keys.v.from(range.begin, 0).transposed(), sizes_.value_depth, range.size(), scores, panel.lanes,
+             panel.sums, true);
   }
 
   void multiply(Matrix a, Index rows, Index depth, const float* b, Index lanes, float* c, bool accumulate) const {
@@ -120,43 +159,63 @@ class QueryBlock {
     }
   }
 
-  // Starts the scores at what the masks add to them. Returns false, and writes nothing, if no mask applies.
-  bool write_mask(const Panel& panel, Index first_key, Index keys, float* scores) const {
-    static constexpr float kNothing = 0;
-    const bool on_diagonal = end_of_keys(attention_, panel.first_query) < first_key + keys;
-    Matrix mask{&kNothing, 0, 0};
-    if (attention_.added.data != nullptr) {
-      mask = matrix_of(attention_.added, task_.batch, task_.first_head).from(panel.first_query, first_key);
-    } else if (const auto& allowed = attention_.allowed; allowed.data != nullptr) {
-      float* converted = scratch_ + layout_.mask;
-      const uint8_t* first = allowed.at(task_.batch, task_.first_head, panel.first_query, first_key);
-      const bool one_row = repeats_first_row(first, allowed.row_stride, allowed.column_stride, panel.queries, keys);
-      mask = {converted, one_row ? 0 : keys};
-      for (Index i = 0; i < (one_row ? 1 : panel.queries); ++i) {
-        convert_mask(first + i * allowed.row_stride, allowed.column_stride, keys, converted + i * keys);
-      }
-    } else if (!on_diagonal) {
-      return false;
-    }
-    for (Index key = 0; key < keys && panel.queries < panel.lanes; ++key) {
-      store(splat(kHidden), scores + key * width_ + panel.lanes - kLanes);
-    }
-    kernels_.copy(mask.transposed(), keys, panel.queries, scores, width_);
-    for (Index i = 0; i < panel.queries && on_diagonal; ++i) {
-      const Index seen = std::max<Index>(end_of_keys(attention_, panel.first_query + i) - first_key, 0);
-      for (Index key = seen; key < keys; ++key) scores[key * width_ + i] = kHidden;
+  float* mask_at(size_t mask, Index key) const {
+    return scratch_ + layout_.masks + (static_cast<Index>(mask) * layout_.block + key) * width_;
+  }
+
+  // Lays the masks out like the scores. Returns false, and writes nothing, if they leave these keys alone.
+  bool write_masks(const Panel& panel, Index first_key, Index keys) const {
+    const auto is_idle = [&](const Masking& mask) {
+      return mask.source == Masking::kWhereFuture && panel.first_query + mask.offset + 1 >= first_key + keys;
+    };
+    if (std::all_of(attention_.masks.begin(), attention_.masks.end(), is_idle)) return false;
+    for (size_t i = 0; i < attention_.masks.size(); ++i) {
+      const Matrix read = read_mask(attention_.masks[i], task_.first_head,
+                                    {panel.first_query, panel.queries, first_key, keys}, scratch_ + layout_.mask_rows);
+      kernels_.copy(read.transposed(), keys, panel.queries, mask_at(i, 0), width_);
+      // Spare lanes do as the last query does.
+      for (Index key = 0; key < keys && panel.queries < panel.lanes; ++key)
+        std::fill(mask_at(i, key) + panel.queries, mask_at(i, key) + panel.lanes, mask_at(i, key)[panel.queries - 1]);
     }
     return true;
   }
 
-  // Whether a key's row of the mask leaves it without weight for every query.
-  static bool is_hidden(const Panel& panel, const float* mask) {
+  template <class Edit>
+  HWY_INLINE void edit(const Panel& panel, size_t mask, KeyRange range, Edit change) const {
+    const Index width = width_;
+    const Index lanes = panel.lanes;
+    const float* read = mask_at(mask, range.begin);
+    float* scores = scratch_ + layout_.scores;
+    for (Index left = range.size(); left > 0; --left, read += width, scores += width) {
+      for (Index lane = 0; lane < lanes; lane += kLanes)
+        store(change(load(read + lane), load(scores + lane)), scores + lane);
+    }
+  }
+
+  // Whether the masks bring any score up to `highest` down to `level`, for every query.
+  bool is_at_most(const Panel& panel, Index key, float highest, float level) const {
     for (Index lane = 0; lane < panel.lanes; lane += kLanes) {
-      const auto has_fair_score = hn::Gt(load(panel.peaks + lane), splat(kFairScore));
-      const Floats limit = hn::IfThenElse(has_fair_score, splat(kAsGoodAsHidden), splat(kHidden));
-      if (!hn::AllTrue(FloatTag(), hn::Le(load(mask + lane), limit))) return false;
+      Floats scores = splat(highest);
+      for (size_t i = 0; i < attention_.masks.size(); ++i)
+        scores = apply_mask(attention_.masks[i], load(mask_at(i, key) + lane), scores);
+      if (!hn::AllTrue(FloatTag(), hn::Le(scores, splat(level)))) return false;
     }
     return true;
+  }
+
+  // Drops the keys at either end whose scores are sure to be at most `level`.
+  KeyRange trim(const Panel& panel, KeyRange range, float level) {
+    if (range.size() == 0 || !(is_at_most(panel, range.begin, 0, level) || is_at_most(panel, range.end - 1, 0, level)))
+      return range;
+    const float highest = score_limit();
+    if (std::isnan(highest)) return range;
+    while (range.size() > 0 && is_at_most(panel, range.end - 1, highest, level)) --range.end;
+    while (range.size() > 0 && is_at_most(panel, range.begin, highest, level)) ++range.begin;
+    return range;
+  }
+
+  static bool outweighs_faint_keys(const Panel& panel) {
+    return std::all_of(panel.peaks, panel.peaks + panel.queries, [](float peak) { return peak > kFaint + kUnderflow; });
   }
 
   // Turns one vector's scores into weights, and scales what came before to the new peak. A NaN spoils the total.
@@ -193,10 +252,12 @@ class QueryBlock {
   }
 
   void write_output(const Panel& panel) const {
-    for (Index i = 0; i < panel.queries; ++i) panel.totals[i] = normalizer(attention_, panel.totals[i]);
+    for (Index i = 0; i < panel.queries; ++i)
+      panel.totals[i] = normalizer(attention_, task_.first_head, panel.first_query + i, panel.totals[i]);
     for (Index lane = 0; lane < panel.lanes; lane += kLanes) scale_sums(panel, lane, load(panel.totals + lane));
-    kernels_.copy({panel.sums, 1, width_}, panel.queries, sizes_.value_depth,
-                  attention_.out.at(task_.batch, task_.first_head, panel.first_query), attention_.out.row_stride);
+    const Matrix out = attention_.out.of(task_.first_head).from(panel.first_query, 0);
+    kernels_.copy({panel.sums, 1, width_}, panel.queries, sizes_.value_depth, const_cast<float*>(out.data),
+                  out.row_stride);
   }
 
   const AttentionProblem& attention_;
@@ -204,7 +265,10 @@ class QueryBlock {
   const Task& task_;
   float* scratch_;
   BlockScratch layout_;
-  Index key_head_ = key_head_of(sizes_, task_.first_head);
+  Matrix q_ = attention_.q.of(task_.first_head).from(task_.first_query, 0);
+  Matrix k_ = attention_.k.of(task_.first_head);
+  Matrix v_ = attention_.v.of(task_.first_head);
+  std::optional<float> score_limit_;
   const TileKernels& kernels_ = tile_kernels();
   Index width_ = kernels_.panel_width;
 };

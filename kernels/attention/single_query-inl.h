@@ -7,6 +7,7 @@
 #endif
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 
 #include "kernels/attention/blocks.h"
@@ -31,84 +32,133 @@ inline float peak_of(const float* scores, Index count) {
 }
 
 // Returns the total of the weights.
-inline float turn_into_weights(float* scores, Index count) {
-  const Floats peak = splat(peak_of(scores, count));
+inline float turn_into_weights(float* scores, Index count, float peak) {
   Floats total = splat(0);
   for (Index i = 0; i < count; i += kLanes) {
-    const Floats weight = vector_exp_nonpositive(hn::Sub(load_scores(scores + i, count - i), peak));
+    const Floats weight = vector_exp_nonpositive(hn::Sub(load_scores(scores + i, count - i), splat(peak)));
     store(weight, scores + i, count - i);
     total = hn::Add(total, weight);
   }
   return hn::ReduceSum(FloatTag(), total);
 }
 
-struct KeyRange {
-  Index begin, end;
+class SingleQuery {
+ public:
+  SingleQuery(const AttentionProblem& attention, const Task& task, float* scratch)
+      : attention_(attention),
+        sizes_(attention.sizes),
+        task_(task),
+        scratch_(scratch),
+        layout_(sizes_, attention.masks.size()) {}
+
+  void run() {
+    const Index end = end_of_keys(attention_, task_.first_query, attention_.reads_a_cache ? kHighestCachedScore : NAN);
+    read_operands(end);
+    KeyRange range = trim({0, end}, kFaint);
+    if (!score(range) && range.size() < end) score(range = trim({0, end}, kHidden));
+
+    float factors[kFewRows];
+    for (Index row = 0; row < task_.heads; ++row) {
+      float* weights = scratch_ + layout_.scores + row * range.size();
+      const float total = turn_into_weights(weights, range.size(), peaks_[row]);
+      factors[row] = normalizer(attention_, task_.first_head + row, task_.first_query, total);
+      if (mask_after_softmax(attention_) == nullptr) continue;
+      const float* marks = masks_[attention_.masks.size() - 1][row] + range.begin;
+      for (Index key = 0; key < range.size(); ++key) weights[key] = marks[key] != 0 ? 0 : weights[key];
+    }
+    float* sums = scratch_ + layout_.sums;
+    multiply({scratch_ + layout_.scores, range.size()}, attention_.v.of(task_.first_head).from(range.begin, 0),
+             range.size(), sizes_.value_depth, 1, sums);
+    for (Index row = 0; row < task_.heads; ++row, sums += sizes_.value_depth) {
+      auto* out = const_cast<float*>(attention_.out.of(task_.first_head + row).at(task_.first_query, 0));
+      for (Index i = 0; i < sizes_.value_depth; ++i) out[i] = sums[i] * factors[row];
+    }
+  }
+
+ private:
+  void read_operands(Index keys) {
+    const auto copy_row = [](Matrix from, Index count, float* to) { tile_kernels().copy(from, 1, count, to, count); };
+    for (Index row = 0; row < task_.heads; ++row) {
+      const Index head = task_.first_head + row;
+      copy_row(attention_.q.of(head).from(task_.first_query, 0), sizes_.depth,
+               scratch_ + layout_.queries + row * sizes_.depth);
+      for (size_t i = 0; i < attention_.masks.size(); ++i) {
+        const AttentionMask& mask = attention_.masks[i];
+        if (row > 0 && (mask.source == Masking::kWhereFuture ||
+                        mask.elements.of<uint8_t>(head).data == mask.elements.of<uint8_t>(task_.first_head).data)) {
+          masks_[i][row] = masks_[i][0];
+          continue;
+        }
+        float* spare = scratch_ + layout_.masks + (static_cast<Index>(i) * task_.heads + row) * keys;
+        const Matrix read = read_mask(mask, head, {task_.first_query, 1, 0, keys}, spare);
+        if (read.column_stride != 1) copy_row(read, keys, spare);
+        masks_[i][row] = read.column_stride == 1 ? read.data : spare;
+      }
+    }
+  }
+
+  HWY_INLINE Floats masked(Floats scores, Index row, Index key, Index count) const {
+    for (size_t i = 0; i < attention_.masks.size(); ++i)
+      scores = apply_mask(attention_.masks[i], load(masks_[i][row] + key, count), scores);
+    return scores;
+  }
+
+  // Drops the keys at either end of a cache whose scores are sure to be at most `level`.
+  KeyRange trim(KeyRange range, float level) const {
+    const auto are_at_most = [&](Index key, Index count) HWY_ATTR {
+      for (Index row = 0; row < task_.heads; ++row) {
+        const auto is_low = hn::Le(masked(splat(kHighestCachedScore), row, key, count), splat(level));
+        if (!hn::AllFalse(FloatTag(), hn::AndNot(is_low, hn::FirstN(FloatTag(), static_cast<size_t>(count)))))
+          return false;
+      }
+      return true;
+    };
+    if (!attention_.reads_a_cache) return range;
+    for (const Index count : {kLanes, Index{1}}) {
+      while (range.size() >= count && are_at_most(range.end - count, count)) range.end -= count;
+      while (range.size() >= count && are_at_most(range.begin, count)) range.begin += count;
+    }
+    return range;
+  }
+
+  // Returns whether these keys leave faint ones no weight.
+  bool score(KeyRange range) {
+    const Index keys = range.size();
+    float* scores = scratch_ + layout_.scores;
+    multiply({scratch_ + layout_.queries, sizes_.depth},
+             attention_.k.of(task_.first_head).from(range.begin, 0).transposed(), sizes_.depth, keys, attention_.scale,
+             scores);
+    for (Index row = 0; row < task_.heads; ++row, scores += keys) {
+      for (Index i = 0; i < keys && !attention_.masks.empty(); i += kLanes)
+        store(masked(load(scores + i, keys - i), row, range.begin + i, keys - i), scores + i, keys - i);
+      peaks_[row] = peak_of(scores, keys);
+    }
+    return std::all_of(peaks_, peaks_ + task_.heads, [](float peak) { return peak > kFaint + kUnderflow; });
+  }
+
+  void multiply(Matrix a, Matrix b, Index depth, Index columns, float scale, float* c) const {
+    gemm({.rows = task_.heads,
+          .columns = columns,
+          .depth = depth,
+          .a = a,
+          .b = b,
+          .c = c,
+          .c_stride = columns,
+          .epilogue = {.scale = scale}},
+         scratch_ + layout_.product);
+  }
+
+  const AttentionProblem& attention_;
+  const AttentionSizes& sizes_;
+  const Task& task_;
+  float* scratch_;
+  SingleQueryScratch layout_;
+  const float* masks_[kMostMasks][kFewRows] = {};  // For each head, the mask's row as read_mask() gives it.
+  float peaks_[kFewRows] = {};
 };
 
-// Writes the mask as an additive one with a row for each head, and gives the keys outside which it hides all.
-inline KeyRange read_mask(const AttentionProblem& attention, const Task& task, Index keys, Index rows, float* mask) {
-  KeyRange seen{keys, 0};
-  for (Index row = 0; row < rows; ++row, mask += keys) {
-    const Index head = task.first_head + row;
-    if (attention.added.data != nullptr) {
-      tile_kernels().copy(matrix_of(attention.added, task.batch, head).from(task.first_query, 0), 1, keys, mask, keys);
-    } else {
-      const auto& allowed = attention.allowed;
-      convert_mask(allowed.at(task.batch, head, task.first_query), allowed.column_stride, keys, mask);
-    }
-    const float limit = peak_of(mask, keys) > kFairScore ? kAsGoodAsHidden : kHidden;
-    Index begin = 0;
-    Index end = keys;
-    while (end >= kLanes && hn::AllTrue(FloatTag(), hn::Le(load(mask + end - kLanes), splat(limit)))) end -= kLanes;
-    while (end > 0 && mask[end - 1] <= limit) --end;
-    while (begin < end && mask[begin] <= limit) ++begin;
-    seen = {std::min(seen.begin, begin), std::max(seen.end, end)};
-  }
-  return seen;
-}
-
 inline void attend_single_query(const AttentionProblem& attention, const Task& task, float* scratch) {
-  const AttentionSizes& sizes = attention.sizes;
-  const SingleQueryScratch layout(sizes);
-  const Index key_head = key_head_of(sizes, task.first_head);
-  KeyRange seen{0, end_of_keys(attention, task.first_query)};
-  Matrix mask;
-  if (attention.added.data != nullptr || attention.allowed.data != nullptr) {
-    const bool shared =
-        (attention.added.data != nullptr ? attention.added.head_stride : attention.allowed.head_stride) == 0;
-    mask = {scratch + layout.mask, shared ? 0 : seen.end};
-    seen = read_mask(attention, task, seen.end, shared ? 1 : task.heads, scratch + layout.mask);
-    mask = mask.from(0, seen.begin);
-  }
-
-  const Index keys = seen.end - seen.begin;
-  float* scores = scratch + layout.scores;
-  const auto& q = attention.q;
-  gemm({.rows = task.heads,
-        .columns = keys,
-        .depth = sizes.depth,
-        .a = {q.at(task.batch, task.first_head, task.first_query), q.head_stride, q.column_stride},
-        .b = matrix_of(attention.k, task.batch, key_head).from(seen.begin, 0).transposed(),
-        .c = scores,
-        .c_stride = keys,
-        .epilogue = {.scale = attention.scale, .bias = mask}},
-       scratch + layout.product);
-
-  float factors[kFewRows];
-  for (Index i = 0; i < task.heads; ++i) factors[i] = normalizer(attention, turn_into_weights(scores + i * keys, keys));
-  float* out = attention.out.at(task.batch, task.first_head, task.first_query);
-  gemm({.rows = task.heads,
-        .columns = sizes.value_depth,
-        .depth = keys,
-        .a = {scores, keys},
-        .b = matrix_of(attention.v, task.batch, key_head).from(seen.begin, 0),
-        .c = out,
-        .c_stride = attention.out.head_stride},
-       scratch + layout.product);
-  for (Index i = 0; i < task.heads; ++i, out += attention.out.head_stride) {
-    for (Index j = 0; j < sizes.value_depth; ++j) out[j] *= factors[i];
-  }
+  SingleQuery(attention, task, scratch).run();
 }
 
 }  // namespace wick::HWY_NAMESPACE

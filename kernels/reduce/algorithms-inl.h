@@ -111,7 +111,8 @@ HWY_INLINE void normalize_row(const Norm& norm, const Lines& lines, Index row) {
   }
   const Moments moments = moments_of(lines, x, norm.centered);
   const float mean = first_of(moments.mean);
-  const float scale = 1 / std::sqrt(first_of(moments.squares) / static_cast<float>(norm.length) + norm.epsilon);
+  const float spread = std::sqrt(first_of(moments.squares) / norm.divisor + norm.epsilon) + norm.offset;
+  const float scale = norm.gain / (spread < norm.floor ? norm.floor : spread);
   if (norm.means != nullptr) norm.means[row] = mean;
   if (norm.scales != nullptr) norm.scales[row] = scale;
 

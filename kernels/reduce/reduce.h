@@ -37,13 +37,16 @@ enum class Softmax : uint8_t {
 // `out` may be `x`.
 void softmax(Axis axis, Softmax kind, const float* x, float* out, Workers workers);
 
-// out = (s - mean) / sqrt(variance + epsilon) * weight + bias for each row s of x + residual. Null pointers are left
-// out. `sum` and `out` may be `x` or `residual`.
+// For each row s of x + residual, with d = s - mean:
+// out = d * gain / max(sqrt(sum(d^2) / divisor + epsilon) + offset, floor) * weight + bias.
+// Null pointers are left out. `sum` and `out` may be `x` or `residual`.
 struct Norm {
   Index rows;
   Index length;
   bool centered;  // If not, the mean is taken to be 0, as in RMSNorm.
+  float divisor;
   float epsilon;
+  float offset = 0, floor = 0, gain = 1;
   const float* x;
   const float* residual;
   const float* weight;

@@ -33,7 +33,7 @@ wick_library(
     data = SEEDS,
     deps = [
         "//api:wick",
-        "//backends/optimizer",
+        "//optimizer",
         "//portable_ops/support",
         "//runtime/host:saved_state",
         "//test/api:support",

@@ -8,7 +8,7 @@
 #include <numeric>
 #include <optional>
 
-#include "backends/optimizer/optimizer.h"
+#include "optimizer/optimizer.h"
 #include "portable_ops/support/convert.h"
 #include "runtime/registry.h"
 #include "test/safety/exercise.h"

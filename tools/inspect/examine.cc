@@ -173,7 +173,10 @@ bool is_in_a_file(const api::LoadedProgram& loaded, const std::byte* data) {
 }
 
 void examine_optimized(const wick_method& handle, MethodReport& report) {
-  report.why_not_optimized = handle.why_not_optimized;
+  report.decisions = handle.report;
+  const auto comes_first = [](const auto& a, const auto& b) { return a.instruction < b.instruction; };
+  std::stable_sort(report.decisions.layers.begin(), report.decisions.layers.end(), comes_first);
+  std::stable_sort(report.decisions.misses.begin(), report.decisions.misses.end(), comes_first);
   if (handle.optimized_plan == nullptr) return;
   Dataflow dataflow;
   report.optimized = lay_out(*handle.optimized_plan, handle.instance.core, handle.instance.pool.size(), dataflow);

@@ -67,6 +67,20 @@ Json footprint(const Footprint& f) {
                  {"total", number(f.total())}});
 }
 
+Json layer(const optimizer::Report::Layer& l) {
+  return object({{"instruction", number(l.instruction)},
+                 {"kind", json_string(std::string(l.kind))},
+                 {"sizes", array(l.bounds, number)},
+                 {"engine", json_string(std::string(l.engine))},
+                 {"refusal", text_or_null(std::string(l.refusal))}});
+}
+
+Json miss(const optimizer::Report::Miss& m) {
+  return object({{"instruction", number(m.instruction)},
+                 {"rule", json_string(std::string(m.rule))},
+                 {"reason", json_string(std::string(m.reason))}});
+}
+
 Json method(const MethodReport& m) {
   return object({{"name", json_string(m.name)},
                  {"error", text_or_null(m.error)},
@@ -79,7 +93,9 @@ Json method(const MethodReport& m) {
                  {"delegates", counts(m.delegates)},
                  {"delegated_nodes", counts(m.delegated_nodes)},
                  {"optimized_calls", m.optimized ? counts(m.optimized_calls) : kNull},
-                 {"why_not_optimized", text_or_null(m.why_not_optimized)},
+                 {"why_not_optimized", text_or_null(m.decisions.fallback)},
+                 {"layers", array(m.decisions.layers, layer)},
+                 {"near_misses", array(m.decisions.misses, miss)},
                  {"weight_bytes", number(m.weight_bytes)},
                  {"optimizer_weight_bytes", number(m.made_bytes)},
                  {"planned_bytes", number(m.planned_bytes)},

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "optimizer/ir/report.h"
 #include "runtime/footprint.h"
 #include "tools/inspect/timeline.h"
 #include "wick/module.h"
@@ -53,8 +54,8 @@ struct MethodReport {
 
   std::optional<Layout> optimized;
   Counts optimized_calls;
-  uint64_t made_bytes = 0;  // Constants that the optimizer computed or packed.
-  std::string why_not_optimized;
+  uint64_t made_bytes = 0;      // Constants that the optimizer computed or packed.
+  optimizer::Report decisions;  // In the order of the file's instructions.
 };
 
 struct Report {

@@ -11,16 +11,19 @@ namespace {
 using tools::printable;
 using Row = std::vector<std::string>;
 
-// The first column is aligned left, and the others right.
-std::string table(const std::vector<Row>& rows) {
+// The first `left` columns are aligned left, and the others right.
+std::string table(const std::vector<Row>& rows, size_t left = 1) {
   std::vector<size_t> widths(rows[0].size());
   for (const Row& row : rows) {
     for (size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
   }
   std::string text = "\n";
   for (const Row& row : rows) {
-    text.append("  ").append(row[0]).append(widths[0] - row[0].size(), ' ');
-    for (size_t i = 1; i < row.size(); ++i) text.append(3 + widths[i] - row[i].size(), ' ').append(row[i]);
+    for (size_t i = 0; i < row.size(); ++i) {
+      const size_t spare = widths[i] - row[i].size();
+      text.append((i == 0 ? 2 : 3) + (i < left ? 0 : spare), ' ').append(row[i]).append(i < left ? spare : 0, ' ');
+    }
+    text.erase(text.find_last_not_of(' ') + 1);
     text.push_back('\n');
   }
   return text;
@@ -81,11 +84,44 @@ std::string calls_text(const MethodReport& method) {
     add_column(method.optimized_calls);
   }
   std::string text = table(rows);
-  if (!method.why_not_optimized.empty()) text += "  It runs as written: " + printable(method.why_not_optimized) + "\n";
+  const std::string& fallback = method.decisions.fallback;
+  if (!fallback.empty()) text += "  It runs as written: " + printable(fallback) + "\n";
   if (method.delegated_nodes.empty()) return text;
   rows = {{"within the file's XNNPACK delegates", "nodes"}};
   for (const auto& [name, count] : method.delegated_nodes) rows.push_back({name, std::to_string(count)});
   return text + table(rows);
+}
+
+// Rows that differ only in their instruction are shown once, with the first and a count.
+std::string counted_table(Row titles, const std::vector<std::pair<int32_t, Row>>& entries) {
+  if (entries.empty()) return "";
+  const size_t left = titles.size();
+  titles.insert(titles.end(), {"count", "first at"});
+  std::vector<Row> rows = {titles};
+  std::map<Row, std::pair<size_t, int64_t>> seen;  // Its place among the rows, and its count.
+  for (const auto& [instruction, row] : entries) {
+    auto& [place, count] = seen.try_emplace(row, rows.size(), 0).first->second;
+    if (count++ == 0) {
+      Row& added = rows.emplace_back(row);
+      added.insert(added.end(), {"", "#" + std::to_string(instruction)});
+    }
+    rows[place][left] = std::to_string(count);
+  }
+  return table(rows, left);
+}
+
+std::string decisions_text(const optimizer::Report& decisions) {
+  std::vector<std::pair<int32_t, Row>> layers;
+  for (const auto& [instruction, kind, bounds, engine, refusal] : decisions.layers) {
+    layers.emplace_back(instruction,
+                        Row{std::string(kind), bounds.empty() ? "" : list_text({bounds.begin(), bounds.end()}),
+                            std::string(engine) + (refusal.empty() ? "" : " (" + std::string(refusal) + ")")});
+  }
+  std::vector<std::pair<int32_t, Row>> misses;
+  for (const auto& [instruction, rule, reason] : decisions.misses)
+    misses.emplace_back(instruction, Row{std::string(rule), std::string(reason)});
+  return counted_table({"layer", "result", "engine"}, layers) +
+         counted_table({"near miss", "left alone because"}, misses);
 }
 
 std::string memory_text(const MethodReport& method, int threads) {
@@ -131,7 +167,7 @@ std::string to_text(const Report& report) {
   for (const MethodReport& method : report.methods) {
     text += "\nmethod " + printable(method.name) + "\n" + faults_text(method);
     text += parameters_text("input", method.inputs) + parameters_text("output", method.outputs);
-    text += calls_text(method) + memory_text(method, report.threads);
+    text += calls_text(method) + decisions_text(method.decisions) + memory_text(method, report.threads);
   }
   return text;
 }

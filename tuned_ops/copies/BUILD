@@ -7,7 +7,11 @@ wick_operator_library(
         "//portable_ops/indexing",
         "//portable_ops/shape",
     ],
-    visibility = ["//tuned_ops:__pkg__"],
+    visibility = [
+        "//backends/cpu:__pkg__",
+        "//optimizer:__subpackages__",
+        "//tuned_ops:__subpackages__",
+    ],
     deps = [
         "//kernels/moves",
         "//portable_ops/support",

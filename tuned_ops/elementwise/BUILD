@@ -3,7 +3,6 @@ load("//tools/bazel:operators.bzl", "wick_operator_library")
 wick_operator_library(
     name = "elementwise",
     srcs = [
-        "chain.cc",
         "evaluate.cc",
         "formulas.cc",
         "operators.inc",
@@ -11,7 +10,6 @@ wick_operator_library(
         "term.cc",
     ],
     hdrs = [
-        "chain.h",
         "evaluate.h",
         "formulas.h",
         "term.h",
@@ -22,7 +20,8 @@ wick_operator_library(
         "//portable_ops/shape",
     ],
     visibility = [
-        "//backends/optimizer:__subpackages__",
+        "//backends/cpu:__pkg__",
+        "//optimizer:__subpackages__",
         "//tuned_ops:__subpackages__",
     ],
     deps = [

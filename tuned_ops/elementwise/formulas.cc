@@ -345,17 +345,6 @@ Status run(Context& ctx, const Arguments& arguments) {
 
 }  // namespace
 
-Formula formula_for(std::string_view operator_name) {
-#define WICK_FORMULA_OP(id, name, portable, signature, ...) \
-  if (operator_name == name) return __VA_ARGS__
-#include "tuned_ops/elementwise/operators.inc"
-#undef WICK_FORMULA_OP
-  // Their records are among the copies.
-  const bool converts =
-      operator_name == "aten::_to_copy.out" || operator_name == "dim_order_ops::_to_dim_order_copy.out";
-  return converts ? convert : nullptr;
-}
-
 Result write_formula(Formula formula, const Call& call) {
   for (const std::optional<Term>& given : call.terms) {
     if (given && given->unfinished) return std::nullopt;
@@ -370,5 +359,15 @@ Result write_formula(Formula formula, const Call& call) {
   WICK_OP_RECORD(id) = {name, signatures::signature, run<wickop_##portable, __VA_ARGS__>, nullptr}
 #include "tuned_ops/elementwise/operators.inc"
 #undef WICK_FORMULA_OP
+
+Formula formula_for(const Operator& tuned) {
+#define WICK_FORMULA_OP(id, name, portable, signature, ...) \
+  if (&tuned == &wickop_##id) return __VA_ARGS__
+#include "tuned_ops/elementwise/operators.inc"
+#undef WICK_FORMULA_OP
+  // Their records are among the copies.
+  return tuned.name == "aten::_to_copy.out" || tuned.name == "dim_order_ops::_to_dim_order_copy.out" ? convert
+                                                                                                     : nullptr;
+}
 
 }  // namespace wick::tuned

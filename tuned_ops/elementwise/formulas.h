@@ -3,8 +3,8 @@
 #pragma once
 
 #include <optional>
-#include <string_view>
 
+#include "runtime/operator.h"
 #include "tuned_ops/elementwise/term.h"
 
 namespace wick::tuned {
@@ -25,7 +25,7 @@ using Result = std::optional<Term>;
 using Formula = Result (*)(const Call&);
 
 // Null if the operator has none.
-Formula formula_for(std::string_view operator_name);
+Formula formula_for(const Operator& tuned);
 
 // Also empty unless the result has the dtype of the output.
 Result write_formula(Formula formula, const Call& call);

@@ -1,5 +1,5 @@
 // The operators that have a formula. Each line gives an id, the name, the portable record's id, the parameters and the
-// formula. formulas.cc includes this twice: for the records, and to find a formula by name.
+// formula. formulas.cc includes this twice: for the records, and to find a record's formula.
 // clang-format off
 WICK_FORMULA_OP(tuned_add, "aten::add.out", add, kBinaryWithScalar, add<+1>);
 WICK_FORMULA_OP(tuned_add_scalar, "aten::add.Scalar_out", add_scalar, kWithTwoScalars, add<+1>);

@@ -1,4 +1,6 @@
 // The llama attention operators on the fused kernel, for float32.
+#include <cmath>
+
 #include "kernels/attention/attention.h"
 #include "portable_ops/llama/attention.h"
 #include "tuned_ops/matrix/operands.h"
@@ -6,26 +8,27 @@
 namespace wick::tuned {
 namespace {
 
-template <class T>
-Heads<T> heads_of(const Tensor& tensor) {
-  return {const_cast<T*>(tensor.data<float>()), stride_from_end(tensor, 4), stride_from_end(tensor, 3),
-          stride_from_end(tensor, 2), stride_from_end(tensor, 1)};
-}
+Heads heads_of(const Tensor& tensor) { return {tensor.data(), tensor.sizes(), tensor.strides()}; }
 
 Status attend_fused(Context& ctx, const ops::Attention& call) {
   const Tensor& q = call.queries;
-  if (q.dtype() != ScalarType::kFloat32 || stride_from_end(call.out, 1) > 1) return ops::attend(ctx, call);
-  AttentionProblem problem{
-      .sizes = {q.size(0), q.size(1), call.keys.size(1), q.size(2), call.keys.size(2), q.size(3), q.size(3)},
-      .q = heads_of<const float>(q),
-      .k = heads_of<const float>(call.keys),
-      .v = heads_of<const float>(call.values),
-      .out = heads_of<float>(call.out),
-      .scale = call.scale};
-  if (call.mask != nullptr) problem.added = heads_of<const float>(*call.mask);
-  if (call.causal) problem.causal_offset = call.start;
+  if (q.dtype() != ScalarType::kFloat32 || stride_from_end(call.out, 1) > 1 || q.numel() == 0)
+    return ops::attend(ctx, call);
+  const Index group = call.heads_per_key();
+  View k(call.keys);
+  View v(call.values);
+  AttentionMask mask{{.source = Masking::kWhereFuture, .value = -INFINITY, .offset = call.start}};
+  if (call.mask != nullptr) mask = {{}, heads_of(*call.mask)};
+  const AttentionProblem problem{.sizes = {q.size(0) * q.size(1), group, q.size(2), k.size(2), q.size(3), q.size(3)},
+                                 .q = heads_of(q),
+                                 .k = heads_of(k.insert(2, group)),
+                                 .v = heads_of(v.insert(2, group)),
+                                 .out = heads_of(call.out),
+                                 .scale = call.scale,
+                                 .masks = {&mask, call.mask != nullptr || call.causal ? 1U : 0U},
+                                 .reads_a_cache = true};
   float* scratch = nullptr;
-  WICK_TRY(ctx.scratch(scratch, ctx.workers.count() * attention_scratch_floats(problem.sizes)));
+  WICK_TRY(ctx.scratch(scratch, ctx.workers.count() * attention_scratch_floats(problem.sizes, 1)));
   attend(ctx.workers, problem, scratch);
   return Status::kOk;
 }
@@ -34,8 +37,8 @@ Status attend_fused(Context& ctx, const ops::Attention& call) {
 void prepare_custom_sdpa(Needs& needs, const Tensor& q, const Tensor& keys) {
   ops::prepare_attend(needs, q);
   if (q.dtype() != ScalarType::kFloat32 || q.rank() != 4 || keys.rank() != 4) return;
-  const AttentionSizes bounds{q.size(0), q.size(2), keys.size(2), q.size(1), keys.size(1), q.size(3), q.size(3)};
-  needs.scratch<float>(needs.workers() * attention_scratch_floats(bounds));
+  const AttentionSizes bounds{q.size(0) * q.size(2), 1, q.size(1), keys.size(1), q.size(3), q.size(3)};
+  needs.scratch<float>(needs.workers() * attention_scratch_floats(bounds, 1));
 }
 
 void prepare_sdpa_with_kv_cache(Needs& needs, const Tensor& q, const Tensor& /*keys*/, const Tensor& /*values*/,

@@ -26,13 +26,6 @@ Matrix matrix_of(const Tensor& tensor) {
   return {matrix.data, std::max<Index>(matrix.row_stride, 1), std::max<Index>(matrix.column_stride, 1)};
 }
 
-Status read_activation(Context& ctx, int64_t number, Activation& activation) {
-  WICK_CHECK(ctx, number >= 0 && number <= static_cast<int64_t>(Activation::kLast), "there is no activation {}",
-             number);
-  activation = static_cast<Activation>(number);
-  return Status::kOk;
-}
-
 void reserve_product(Needs& needs, Index depth, Index columns) {
   needs.scratch_per_worker<float>(gemm_scratch_floats(depth, columns));
 }

@@ -20,8 +20,6 @@ Matrix broadcast_matrix(const Tensor& tensor);
 // The last two dimensions. Where one has size 1, it counts as contiguous.
 Matrix matrix_of(const Tensor& tensor);
 
-Status read_activation(Context& ctx, int64_t number, Activation& activation);
-
 void reserve_product(Needs& needs, Index depth, Index columns);
 // Computes `count` products of the same sizes on all threads. `adjust` turns a copy of `first` into the one asked for.
 Status multiply_all(Context& ctx, const Gemm& first, Index count, FunctionRef<void(Index, Gemm&)> adjust);

@@ -1,4 +1,6 @@
 // Batch and group normalisation. Both find a mean and a scale for each channel, and then apply them in one pass.
+#include "tuned_ops/reduce/channel_norms.h"
+
 #include <algorithm>
 #include <cmath>
 
@@ -174,7 +176,10 @@ Status group_norm(Context& ctx, const Tensor& x, const Tensor* weight, const Ten
   return statistics.apply(ctx, x, weight, bias, out);
 }
 
-// The mean and the reciprocal of the standard deviation of each channel's group, shaped to broadcast to `x`.
+}  // namespace
+
+void reserve_group_statistics(Needs& needs, const Tensor& x) { Statistics::reserve(needs, x); }
+
 Status group_statistics(Context& ctx, const Tensor& x, int64_t groups, double eps, Tensor& means, Tensor& scales) {
   WICK_CHECK(ctx, x.rank() >= 2 && groups > 0 && x.size(1) % groups == 0, "shape {} does not make {} equal groups",
              x.sizes(), groups);
@@ -188,9 +193,6 @@ Status group_statistics(Context& ctx, const Tensor& x, int64_t groups, double ep
   return statistics.save(ctx, shape, 1, means, scales);
 }
 
-}  // namespace
-
-WICK_OP(group_statistics, "wick::group_statistics", Statistics::reserve);
 WICK_PORTABLE_RECORD(batch_norm_inference);
 WICK_TUNED_OP(tuned_batch_norm_inference, "aten::_native_batch_norm_legit_no_training.out", wickop_batch_norm_inference,
               batch_norm_inference, Statistics::reserve);

@@ -1,4 +1,4 @@
-// Layer normalisation, and the norms that the optimizer finds spelled out.
+// Layer normalisation.
 #include <algorithm>
 
 #include "portable_ops/support/shapes.h"
@@ -44,6 +44,7 @@ Status layer_norm(Context& ctx, const Tensor& x, IntList normalized_shape, const
   reduce::normalize({.rows = mean.numel(),
                      .length = x.numel() / mean.numel(),
                      .centered = true,
+                     .divisor = static_cast<float>(x.numel() / mean.numel()),
                      .epsilon = static_cast<float>(eps),
                      .x = floats[0].data(),
                      .weight = floats[1].data(),
@@ -56,59 +57,9 @@ Status layer_norm(Context& ctx, const Tensor& x, IntList normalized_shape, const
   return Status::kOk;
 }
 
-// Equal bounds do not promise equal shapes, so the two may have to be broadcast.
-Status add_broadcast(Context& ctx, const Tensor& a, const Tensor& b, Tensor& sum) {
-  Builder builder;
-  elementwise::Program program;
-  const Real total = builder.load(1, moves::Format::kFloat32) + builder.load(2, moves::Format::kFloat32);
-  builder.finish(moves::Format::kFloat32, total, std::nullopt, program);
-  const Tensor* const inputs[] = {&a, &b};
-  return evaluate(ctx, program, inputs, sum);
-}
-
-const float* floats_of(const Tensor* tensor) { return tensor != nullptr ? tensor->data<float>() : nullptr; }
-
-// Normalises the last dimension of x + residual, which it leaves in `sum`. All tensors are row-major float32.
-Status add_norm(Context& ctx, const Tensor& x, const Tensor* residual, const Tensor* weight, const Tensor* bias,
-                double eps, bool centered, Tensor& sum, Tensor& out) {
-  const Tensor* source = &x;
-  if (residual != nullptr && !ops::same_shape(x.sizes(), residual->sizes())) {
-    WICK_TRY(add_broadcast(ctx, x, *residual, sum));
-    source = &sum;
-    residual = nullptr;
-  }
-  for (Tensor* result : {&sum, &out}) WICK_TRY(result->resize(Dims(source->sizes()), ctx.error));
-  const Index length = out.sizes().back();
-  for (const Tensor* parameter : {weight, bias}) {
-    WICK_CHECK(ctx, parameter == nullptr || parameter->numel() == length,
-               "rows of {} cannot be scaled or shifted by a tensor of shape {}", length, parameter->sizes());
-  }
-  if (out.numel() == 0) return Status::kOk;
-  reduce::normalize({.rows = out.numel() / length,
-                     .length = length,
-                     .centered = centered,
-                     .epsilon = static_cast<float>(eps),
-                     .x = floats_of(source),
-                     .residual = floats_of(residual),
-                     .weight = floats_of(weight),
-                     .bias = floats_of(bias),
-                     .sum = sum.data<float>(),
-                     .out = out.data<float>()},
-                    ctx.workers);
-  return Status::kOk;
-}
-
-// The same where nothing else needs the sum.
-Status norm(Context& ctx, const Tensor& x, const Tensor* residual, const Tensor* weight, const Tensor* bias, double eps,
-            bool centered, Tensor& out) {
-  return add_norm(ctx, x, residual, weight, bias, eps, centered, out, out);
-}
-
 }  // namespace
 
 WICK_PORTABLE_RECORD(layer_norm);
 WICK_TUNED_OP(tuned_layer_norm, "aten::native_layer_norm.out", wickop_layer_norm, layer_norm, prepare_layer_norm);
-WICK_OP_AS(fused_norm, "wick::norm", norm);
-WICK_OP_AS(fused_add_norm, "wick::add_norm", add_norm);
 
 }  // namespace wick::tuned

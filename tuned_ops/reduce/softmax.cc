@@ -28,22 +28,11 @@ Status softmax(Context& ctx, const Tensor& x, int64_t dim, bool half_to_float, T
   return keeps_order(x, 0, out) ? run_softmax(ctx, *axis, kKind, x, out) : kDeclined;
 }
 
-// Along the last dimension of a row-major tensor. A row that is all -infinity gives zeros.
-Status safe_softmax(Context& ctx, const Tensor& x, Tensor& out) {
-  WICK_TRY(out.resize(x.sizes(), ctx.error));
-  WICK_CHECK(ctx, x.rank() > 0 && kSingleFloats.has(x.dtype()) && out.dtype() == x.dtype(),
-             "cannot take the softmax of {} {} as {}", x.dtype(), x.sizes(), out.dtype());
-  if (x.numel() == 0) return Status::kOk;
-  const Index length = x.sizes().back();
-  return run_softmax(ctx, {x.numel() / length, length, 1}, Softmax::kSafe, x, out);
-}
-
 }  // namespace
 
 WICK_PORTABLE_RECORD(softmax);
 WICK_TUNED_OP(tuned_softmax, "aten::_softmax.out", wickop_softmax, softmax<Softmax::kPlain>, prepare);
 WICK_PORTABLE_RECORD(log_softmax);
 WICK_TUNED_OP(tuned_log_softmax, "aten::_log_softmax.out", wickop_log_softmax, softmax<Softmax::kLog>, prepare);
-WICK_OP(safe_softmax, "wick::safe_softmax", prepare);
 
 }  // namespace wick::tuned

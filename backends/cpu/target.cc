@@ -1,0 +1,92 @@
+#include "backends/cpu/target.h"
+
+#include <algorithm>
+
+#include "optimizer/fuse/weights.h"
+#include "optimizer/raise/writer.h"
+
+namespace wick::cpu {
+namespace {
+
+using namespace optimizer;
+
+// A convolution packs its windows as it goes, which costs most where they are small or have two dimensions.
+constexpr double kConvolutionOverhead = 1e6;
+constexpr double kImageFactor = 1.5;
+constexpr double kDepthwiseFactor = 8;
+
+std::unordered_set<const Node*> nodes_near_state(const std::vector<Node*>& nodes) {
+  std::unordered_set<const Node*> after;
+  std::unordered_set<const Node*> before;
+  for (const Node* node : nodes) {
+    const auto is_after = [&](const Operand* input) { return input->is_state || after.contains(input->producer); };
+    if (std::any_of(node->inputs.begin(), node->inputs.end(), is_after)) after.insert(node);
+  }
+  for (auto node = nodes.rbegin(); node != nodes.rend(); ++node) {
+    if (!(*node)->updates_state && !before.contains(*node)) continue;
+    for (const Operand* input : (*node)->inputs) before.insert(input->producer);
+  }
+  after.merge(before);
+  return after;
+}
+
+// As the steps that it was found in, which make one chain.
+void lower_prelu(Graph& graph, Node* node) {
+  const auto* prelu = node->as<Prelu>();
+  if (prelu == nullptr) return;
+  const Writer writer(graph, node);
+  Operand* is_positive = writer.map(Function::kGreater, prelu->x, graph.operand(int64_t{0}));
+  Operand* scaled = writer.map(Function::kMultiply, prelu->x, prelu->slopes, graph.tensor_like(*node->out()));
+  writer.map({Function::kWhere, prelu->x, scaled, is_positive}, node->out());
+  graph.erase_if_unused(node);
+}
+
+}  // namespace
+
+Positions positions_of(const std::vector<Node*>& nodes) {
+  Positions positions;
+  for (const Node* node : nodes) positions.emplace(node, positions.size());
+  return positions;
+}
+
+CpuTarget::CpuTarget(Graph& graph, Options options) : graph_(graph), options_(options) {
+  if (options.uses_winograd) tiles_ = choose_winograd_tiles(graph);
+  if (!graph.state.empty()) near_state_ = nodes_near_state(graph.nodes());
+}
+
+Quote CpuTarget::quote(const Node& node) {
+  const auto* conv = node.as<Convolution>();
+  if (conv == nullptr) return {multiply_adds(node)};
+  if (const auto tile = tiles_.find(&node); tile != tiles_.end())
+    return {winograd_cost(node, tile->second), /*has_own_layout=*/true};
+  const double factor = conv->is_depthwise() ? kDepthwiseFactor : conv->windows.size() > 1 ? kImageFactor : 1;
+  return {multiply_adds(node) * factor + kConvolutionOverhead};
+}
+
+// A decoder's step reads its weights best as they are in the file. A packed copy for its longer calls, or for its other
+// methods, would double its memory, so those pack block by block, at the cost of about six more rows.
+bool CpuTarget::may_pack(const Node& node) const {
+  return !near_state_.contains(&node) || !(node.out()->dynamic || options_.has_other_methods);
+}
+
+Node* CpuTarget::take(Node* node) {
+  if (const auto tile = tiles_.find(node); tile != tiles_.end()) return lower_winograd(graph_, node, tile->second);
+  if (node->as<Linear>() != nullptr) return lower_linear(graph_, node, may_pack(*node));
+  return node->as<Convolution>() != nullptr ? lower_convolution(graph_, node) : node;
+}
+
+void CpuTarget::finish() {
+  const std::vector<Node*> nodes = graph_.nodes();
+  Positions positions = positions_of(nodes);
+  for (Node* node : nodes) {
+    if (node->erased || !node->meaning || node->is_constant()) continue;
+    take(node);
+    for (const auto lower : {lower_attention, lower_short_time, lower_pool, lower_gather, lower_prelu})
+      lower(graph_, node);
+    lower_statistics(graph_, node, positions);
+    if (!node->erased) report_engine(graph_, *node, are_floats({node->out()}) ? "cpu, not fused" : "plain loop");
+  }
+  if (options_.makes_chains) lower_chains(graph_);
+}
+
+}  // namespace wick::cpu

@@ -1,0 +1,210 @@
+#include "backends/cpu/winograd.h"
+
+#include <algorithm>
+
+#include "backends/cpu/fused.h"
+#include "kernels/winograd/winograd.h"
+#include "optimizer/fuse/tail.h"
+#include "optimizer/fuse/weights.h"
+#include "optimizer/raise/region.h"
+#include "optimizer/raise/writer.h"
+#include "runtime/host/mapped_file.h"
+
+namespace wick::cpu {
+namespace {
+
+using optimizer::Convolution;
+
+// Transformed filters are larger. Together they may add this much, and a share of the method's weights.
+constexpr double kGrowthAllowance = 7 << 20;
+constexpr double kGrowthShare = 0.13;
+
+// Costs are in multiply-adds of a direct convolution. This is for one point of one channel of one tile.
+constexpr double kTransformCost = 12;
+// Fetching a weight from memory costs as much as using it this often.
+constexpr double kFetchCost = 16;
+// A smaller gain is not worth the larger rounding errors, or the cut in a region.
+constexpr double kLeastGain = 1 << 20;
+
+struct Candidate {
+  explicit Candidate(const Node& node) : node(&node), conv(node.as<Convolution>()) {}
+
+  // With a tile of 1, the direct convolution.
+  double cost(Index tile) const {
+    const Operand& out = *node->out();
+    const int height = conv->channels_last ? 1 : 2;
+    const auto tiles =
+        static_cast<double>(out.bound(0) * divide_up(out.bound(height), tile) * divide_up(out.bound(height + 1), tile));
+    const double transforms = tiles * kTransformCost * static_cast<double>(conv->group_inputs() + conv->outputs());
+    return points(tile) * ((tiles + kFetchCost) * weights() + (tile == 1 ? 0 : transforms));
+  }
+  double bytes(Index tile) const { return points(tile) * weights() * sizeof(float); }
+  // For one point. Either way, outputs are computed in whole panels, however few there are.
+  double weights() const { return static_cast<double>(packed_floats(conv->group_inputs(), conv->outputs())); }
+  static double points(Index tile) { return static_cast<double>((tile + 2) * (tile + 2)); }
+
+  const Node* node;
+  const Convolution* conv;
+  Index chosen_tile = 1;
+};
+
+bool is_candidate(const Node& node) {
+  const auto* conv = node.as<Convolution>();
+  const auto is_plain_3 = [](const Window& w) { return w.size == 3 && w.stride == 1 && w.dilation == 1; };
+  return conv != nullptr && !node.is_constant() && !conv->transposed && conv->groups == 1 &&
+         conv->windows.size() == 2 && std::all_of(conv->windows.begin(), conv->windows.end(), is_plain_3) &&
+         conv->weight->is_constant && are_floats({conv->x, conv->weight, conv->bias, node.out()}) &&
+         !encoding_before(conv->x);
+}
+
+// Spends the allowance on the steps to a larger tile that gain the most for each byte.
+void choose_tiles(std::vector<Candidate>& candidates, double allowance) {
+  while (true) {
+    Candidate* best = nullptr;
+    Index best_tile = 0;
+    double best_rate = 0;
+    for (Candidate& candidate : candidates) {
+      for (const Index tile : {2, 4}) {
+        const double gain = candidate.cost(candidate.chosen_tile) - candidate.cost(tile);
+        const double growth = candidate.bytes(tile) - candidate.bytes(candidate.chosen_tile);
+        const bool pays = gain >= std::max(kLeastGain, candidate.cost(1) / 10);
+        if (!pays || growth <= 0 || growth > allowance || gain / growth <= best_rate) continue;
+        best = &candidate;
+        best_tile = tile;
+        best_rate = gain / growth;
+      }
+    }
+    if (best == nullptr) return;
+    allowance -= best->bytes(best_tile) - best->bytes(best->chosen_tile);
+    best->chosen_tile = best_tile;
+  }
+}
+
+double weight_bytes(const std::vector<Node*>& nodes) {
+  std::unordered_map<const void*, double> sizes;
+  for (const Node* node : nodes) {
+    for (const Operand* input : node->inputs) {
+      if (input->is_tensor() && input->is_constant) sizes[input->data] = static_cast<double>(input->nbytes());
+    }
+    if (node->as<Region>() == nullptr) continue;
+    for (const xnnpack::Operand& operand : node->as<Region>()->graph->operands)
+      sizes[operand.data.data()] = static_cast<double>(operand.data.size());
+  }
+  double total = 0;
+  for (const auto& [data, size] : sizes) total += data != nullptr ? size : 0;
+  return total;
+}
+
+// Of row-major [batch, height, width, channels]: out = clamp(convolution + bias + residual).
+struct Winograd {
+  void reserve(Needs& needs, const Frame& /*frame*/) const {
+    needs.scratch<float>(int64_t{needs.workers()} * winograd_scratch_floats(layer));
+  }
+
+  Status run(Context& ctx, const Frame& frame) const {
+    const Tensor& images = frame[x];
+    Tensor& out = frame.out();
+    WICK_CHECK(ctx, images.size(3) == layer.inputs, "the image {} should have {} channels", images.sizes(),
+               layer.inputs);
+    const ops::Dims shape = ops::Dims{images.size(0)}
+                                .push_back(height.count(images.size(1)))
+                                .push_back(width.count(images.size(2)))
+                                .push_back(layer.outputs);
+    WICK_CHECK(ctx, shape[1] > 0 && shape[2] > 0, "the image {} is too small for a window of 3 by 3", images.sizes());
+    WICK_TRY(out.resize(shape, ctx.error));
+    const Tensor* addend = frame.optional(residual);
+    WICK_CHECK(ctx, addend == nullptr || ops::same_shape(addend->sizes(), shape), "{} cannot be added to {}",
+               addend->sizes(), shape);
+    float* scratch = nullptr;
+    WICK_TRY(ctx.scratch(scratch, int64_t{ctx.workers.count()} * winograd_scratch_floats(layer)));
+    if (out.numel() == 0) return Status::kOk;
+    winograd_convolve(ctx.workers,
+                      {.layer = layer,
+                       .images = images.size(0),
+                       .height = images.size(1),
+                       .width = images.size(2),
+                       .top = height.before,
+                       .left = width.before,
+                       .output_height = shape[1],
+                       .output_width = shape[2],
+                       .input = images.data<float>(),
+                       .filter = frame.floats(filter),
+                       .bias = frame.floats(bias),
+                       .residual = frame.floats(residual),
+                       .min = bounds.first,
+                       .max = bounds.second,
+                       .output = out.data<float>()},
+                      scratch);
+    return Status::kOk;
+  }
+
+  WinogradLayer layer;
+  Window height, width;
+  Input x, filter, bias, residual;
+  std::pair<float, float> bounds;
+  WICK_OPERATOR("wick::winograd", x, filter, bias, residual)
+};
+
+Operand* transformed_filter(Graph& graph, const Convolution& conv, const WinogradLayer& layer) {
+  const Filter filter(conv);
+  const bool is_ready = filter.is_channels_last() && conv.factors.empty();
+  const std::unique_ptr<float[]> turned(is_ready ? nullptr : new float[conv.weight->numel()]);
+  if (!is_ready) write_channels_last<float>(graph.workers(), filter, conv.factors, turned.get());
+  Operand* result = graph.constant(ScalarType::kFloat32, {winograd_filter_floats(layer)}, [&](std::byte* bytes) {
+    transform_winograd_filter(graph.workers(), layer, is_ready ? conv.weight->view().data<float>() : turned.get(),
+                              reinterpret_cast<float*>(bytes));
+  });
+  if (conv.weight->owner == nullptr)
+    release_mapped_pages({conv.weight->data, static_cast<size_t>(conv.weight->nbytes())});
+  return result;
+}
+
+}  // namespace
+
+WinogradTiles choose_winograd_tiles(Graph& graph) {
+  const std::vector<Node*> nodes = graph.nodes();
+  std::vector<Candidate> candidates;
+  for (const Node* node : nodes) {
+    if (is_candidate(*node)) candidates.emplace_back(*node);
+  }
+  if (candidates.empty()) return {};
+  choose_tiles(candidates, kGrowthAllowance + kGrowthShare * weight_bytes(nodes));
+  WinogradTiles tiles;
+  for (const Candidate& candidate : candidates) {
+    if (candidate.chosen_tile > 1 && graph.materialize(candidate.conv->weight) != nullptr)
+      tiles[candidate.node] = candidate.chosen_tile;
+  }
+  return tiles;
+}
+
+double winograd_cost(const Node& node, Index tile) {
+  return multiply_adds(node) * Candidate(node).cost(tile) / Candidate(node).cost(1);
+}
+
+Node* lower_winograd(Graph& graph, Node* node, Index tile) {
+  const Convolution& conv = *node->as<Convolution>();
+  Winograd fused{{tile, conv.group_inputs(), conv.outputs()}, conv.windows[0], conv.windows[1]};
+  fused.filter = transformed_filter(graph, conv, fused.layer);
+  fused.bias = conv.bias;
+  if (fused.bias == nullptr) fused.bias = graph.constant(std::vector<float>(conv.outputs()), {conv.outputs()});
+  report_engine(graph, *node, tile == 2 ? "cpu, Winograd 2x2" : "cpu, Winograd 4x4");
+  Tail tail(node);
+  fused.residual =
+      tail.take_addend([](const Operand& addend, const Operand& result) { return addend.shape == result.shape; });
+  fused.bounds = tail.take_clamp();
+
+  // Where a tensor is in this order already, its permutation changes nothing and is dropped.
+  Node* last = tail.last();
+  Operand* out = last->out();
+  const Writer writer(graph, last);
+  const Ints order = conv.channels_last ? ascending(4) : Ints{0, 2, 3, 1};
+  fused.x = writer.permute(conv.x, order);
+  if (fused.residual != nullptr) fused.residual = writer.permute(fused.residual, order);
+  Operand* result = graph.tensor_of(out->dtype, arranged(out->shape, order), out->dynamic);
+  insert_fused(graph, last, fused, {result});
+  writer.permute(result, inverse_of(order), out);
+  graph.erase_if_unused(last);
+  return out->producer;
+}
+
+}  // namespace wick::cpu

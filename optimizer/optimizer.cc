@@ -1,0 +1,165 @@
+#include "optimizer/optimizer.h"
+
+#include <algorithm>
+#include <cstdio>
+#include <cstdlib>
+#include <iterator>
+#include <set>
+
+#include "backends/cpu/target.h"
+#include "backends/xnnpack/target/target.h"
+#include "optimizer/fuse/passes.h"
+#include "optimizer/lift/lift.h"
+#include "optimizer/plan/graph_plan.h"
+#include "optimizer/plan/passes.h"
+#include "optimizer/raise/passes.h"
+
+namespace wick {
+
+Registry tuned_operators();  // Written by //tuned_ops:registry.
+
+namespace optimizer {
+namespace {
+
+struct Pass {
+  std::string_view name;
+  void (*run)(Graph&);  // Null for placing.
+  bool is_optional = true;
+};
+
+// clang-format off
+constexpr Pass kPasses[] = {
+    {"open_delegates", open_delegates},
+    {"widen_halves", widen_halves},
+    {"explain_calls", explain_calls, false},
+    {"simplify", simplify},
+    {"split_indices", split_indices},
+    {"share_results", share_results},
+    {"recognise_activations", recognise_activations},
+
+    {"fuse_stft", fuse_stft},
+    {"fuse_istft", fuse_istft},
+    {"fuse_attention", fuse_attention},
+    {"fuse_norms", fuse_norms},
+    {"fuse_linear", fuse_linear},
+    {"fuse_convolution", fuse_convolution},
+
+    {"place", nullptr, false},
+
+    {"fold_constants", fold_constants},
+    {"update_in_place", update_in_place},
+    {"make_views", make_views},
+    {"settle_updates", settle_updates, false},
+};
+// clang-format on
+
+// The choices in placing that can be switched off too.
+constexpr std::string_view kXnnpack = "xnnpack";
+constexpr std::string_view kWinograd = "winograd";
+constexpr std::string_view kChains = "chains";
+
+std::string_view setting(const char* variable) {
+  const char* value = std::getenv(variable);
+  return value != nullptr ? value : "";
+}
+
+class Pipeline {
+ public:
+  explicit Pipeline(const Program& program) : has_other_methods_(program.method_count() > 1) {
+    for (std::string_view rest = setting("WICK_SKIP"); !rest.empty();) {
+      const std::string_view name = *skipped_.insert(rest.substr(0, rest.find(','))).first;
+      rest.remove_prefix(std::min(name.size() + 1, rest.size()));
+    }
+  }
+
+  // Empty if all that is to be skipped can be.
+  std::string complaint() const {
+    std::set<std::string_view> unknown = skipped_;
+    std::string known;
+    const auto offer = [&](std::string_view name) {
+      unknown.erase(name);
+      known.append(known.empty() ? "" : ", ").append(name);
+    };
+    for (const Pass& pass : kPasses) {
+      if (pass.is_optional && !skipped_.empty()) offer(pass.name);
+    }
+    for (const std::string_view name : {kXnnpack, kWinograd, kChains}) offer(name);
+    return unknown.empty() ? "" : "WICK_SKIP names '" + std::string(*unknown.begin()) + "', which is none of " + known;
+  }
+
+  void run(Graph& graph) const {
+    graph.tidy();
+    print_if_asked("lift", graph);
+    for (const Pass& pass : kPasses) {
+      if (!graph.failure().empty()) return;
+      if (!skipped_.contains(pass.name)) pass.run != nullptr ? pass.run(graph) : place_on_targets(graph);
+      graph.tidy();
+      print_if_asked(pass.name, graph);
+    }
+    print_if_asked("all", graph);
+  }
+
+ private:
+  void place_on_targets(Graph& graph) const {
+    XnnpackTarget xnnpack(graph);
+    cpu::CpuTarget cpu(graph, {has_other_methods_, !skipped_.contains(kWinograd), !skipped_.contains(kChains)});
+    Target* const targets[] = {&xnnpack, &cpu};
+    place(graph, std::span(targets).subspan(skipped_.count(kXnnpack)));
+  }
+
+  void print_if_asked(std::string_view stage, const Graph& graph) const {
+    if (stage == printed_ && graph.failure().empty()) std::fputs(to_text(graph).c_str(), stderr);
+  }
+
+  bool has_other_methods_;
+  std::string_view printed_ = setting("WICK_PRINT_GRAPH");
+  std::set<std::string_view> skipped_;
+};
+
+}  // namespace
+
+std::vector<const Operator*> with_tuned_operators(Registry portable) {
+  // Where both have a name, the first wins.
+  const Registry tuned = tuned_operators();
+  std::vector<const Operator*> all;
+  std::set_union(tuned.begin(), tuned.end(), portable.begin(), portable.end(), std::back_inserter(all),
+                 [](const Operator* a, const Operator* b) { return a->name < b->name; });
+  return all;
+}
+
+std::unique_ptr<OptimizedPlan> optimize(const Plan& plan, const Dataflow& dataflow, const Instance& instance,
+                                        ConstantStore& constants, Workers workers, Report& report) {
+  const Pipeline pipeline(instance.program());
+  report = {.fallback = pipeline.complaint()};
+  if (!report.fallback.empty()) return nullptr;
+  if (!has_control_flow(plan)) {
+    Graph graph(constants, workers, report);
+    lift(plan, dataflow, instance, graph);
+    pipeline.run(graph);
+    if (graph.failure().empty()) {
+      const int64_t shared_size = instance.shares_buffers_with(plan) ? std::ssize(instance.shared()) : 0;
+      return std::make_unique<GraphPlan>(graph, plan.outline().name, shared_size);
+    }
+    report = {.fallback = graph.failure()};
+    return nullptr;
+  }
+  const Stretches stretches = cut_into_stretches(plan, dataflow, instance);
+  report.fallback = stretches.failure;
+  if (!report.fallback.empty()) return nullptr;
+  const auto write = [&](const Stretch& stretch, GraphPlan& written) {
+    Graph graph(constants, workers, report);
+    lift(plan, dataflow, instance, stretches, stretch, graph);
+    const size_t as_written = graph.revision();
+    pipeline.run(graph);
+    if (!graph.failure().empty() && report.fallback.empty())
+      report.fallback = "from instruction " + std::to_string(stretch.begin) + " to the next jump, " + graph.failure();
+    // A stretch that no pass changes would gain only the copies of its results.
+    if (!graph.failure().empty() || graph.revision() == as_written) return false;
+    written.add_stretch(graph, dataflow, stretch);
+    return true;
+  };
+  return std::make_unique<GraphPlan>(plan, dataflow, stretches, instance.operators(), write);
+}
+
+}  // namespace optimizer
+}  // namespace wick
