@@ -305,10 +305,7 @@ class Draw {
 
     const std::vector<double> got = reals_of(arrays.rbegin()[1], graph_.operands[node_.output]).values;
     const std::vector<double> wanted = evaluate_plainly(node_, inputs, shapes[node_.output]);
-    // A depthwise kernel fills up its taps with neighbouring pixels, which it weighs with zero.
-    const bool spreads_nan = !is_finite && is_convolution(node_.op) && channels_ == node_.groups;
     for (size_t i = 0; i < wanted.size(); ++i) {
-      if (spreads_nan && std::isnan(got[i])) continue;
       ASSERT_TRUE(agrees(got[i], wanted[i])) << where << ": element " << i << " is " << got[i] << ", not " << wanted[i];
     }
   }

@@ -146,7 +146,9 @@ Status infer_and_check(const Graph& graph, const Node& node, std::vector<Dims>& 
 // that neighbouring windows have in common.
 uint64_t pointer_bytes(const Node& node, const Dims& out) {
   if (!is_convolution(node.op) && !is_pool(node.op) && node.op != Op::kResize) return 0;
-  const bool shares = (node.op == Op::kDepthwise || is_pool(node.op)) && node.width.dilation == 1;
+  const Index taps = node.height.size * node.width.size;
+  const bool fills_a_kernel = node.op == Op::kDepthwise && (taps == 9 || taps == 25);
+  const bool shares = (fills_a_kernel || is_pool(node.op)) && node.width.dilation == 1;
   const uint64_t columns = shares ? std::min(node.width.size, node.width.stride) : node.width.size;
   const uint64_t each = node.op == Op::kResize ? 4 : columns * node.height.size;
   return each * out[1] * (out[2] + (shares ? node.width.size / columns : 0)) * sizeof(void*);
