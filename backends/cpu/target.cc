@@ -14,6 +14,8 @@ using namespace optimizer;
 constexpr double kConvolutionOverhead = 1e6;
 constexpr double kImageFactor = 1.5;
 constexpr double kDepthwiseFactor = 8;
+// Codes are converted by a plain loop.
+constexpr double kConversionFactor = 8;
 
 std::unordered_set<const Node*> nodes_near_state(const std::vector<Node*>& nodes) {
   std::unordered_set<const Node*> after;
@@ -56,7 +58,8 @@ CpuTarget::CpuTarget(Graph& graph, Options options) : graph_(graph), options_(op
 
 Quote CpuTarget::quote(const Node& node) {
   const auto* conv = node.as<Convolution>();
-  if (conv == nullptr) return {multiply_adds(node)};
+  const bool converts = node.as<Quantize>() != nullptr || node.as<Dequantize>() != nullptr;
+  if (conv == nullptr) return {multiply_adds(node) * (converts ? kConversionFactor : 1)};
   if (const auto tile = tiles_.find(&node); tile != tiles_.end())
     return {winograd_cost(node, tile->second), /*has_own_layout=*/true};
   const double factor = conv->is_depthwise() ? kDepthwiseFactor : conv->windows.size() > 1 ? kImageFactor : 1;

@@ -53,6 +53,19 @@ void take_if_causal(Graph& graph, Attention::Mask& mask, const Operand& scores) 
   mask.elements = {};
 }
 
+// A static reshape that only adds or drops dimensions of size 1, as an arrangement. Any other view as it is.
+Rearrange without_reshape(const Rearrange& view, const Operand& out) {
+  if (!view.reshapes() || view.x->dynamic || out.dynamic || out.numel() != view.x->numel()) return view;
+  Ints sources;
+  int next = 0;
+  for (const Index size : out.bounds()) {
+    while (size != 1 && next < view.x->rank() && view.x->bound(next) == 1) ++next;
+    if (size != 1 && (next == view.x->rank() || view.x->bound(next) != size)) return view;
+    sources.push_back(size == 1 ? -1 : next++);
+  }
+  return {view.x, {ViewStep::kArrange, sources}};
+}
+
 }  // namespace
 
 std::optional<Attention::Mask> filling_mask(Graph& graph, const Map& step, const Operand* scores, double factor) {
@@ -86,8 +99,9 @@ void cheapen(Graph& graph, Attention::Mask& mask, const Operand& scores) {
 Viewed through_strides(Graph& graph, Operand* x, double* scale) {
   Viewed viewed{x};
   for (int depth = 0; depth < kDeepestLook; ++depth) {
-    const auto* view = viewed.tensor->made_by<Rearrange>();
-    if (view != nullptr && !view->reshapes()) {
+    const auto* copy = viewed.tensor->made_by<Rearrange>();
+    const auto view = copy != nullptr ? std::optional(without_reshape(*copy, *viewed.tensor)) : std::nullopt;
+    if (view && !view->reshapes()) {
       viewed.look_through(*view);
     } else if (const auto scaling = scale != nullptr ? scaling_of(graph, *viewed.tensor) : std::nullopt) {
       viewed.tensor = scaling->x;

@@ -36,7 +36,10 @@ class Activations {
   }
 
   void recognise_choice(Node* node) {
-    if (is(*node, prelu_, "prelu")) {
+    if (is(*node, leaky_, "")) {
+      Writer(graph_, node).map({.function = kLeakyRelu, .a = x_.tensor, .parameter = slope_.value}, node->out());
+      graph_.erase_if_unused(node);
+    } else if (is(*node, prelu_, "prelu")) {
       graph_.replace(node, Prelu{x_.tensor, other_.tensor});
     } else if (is(*node, zeroed_, "")) {
       const auto* softmax = other_.tensor->made_by<Softmax>();
@@ -65,6 +68,7 @@ class Activations {
 
   Graph& graph_;
   Variable x_, other_;
+  Constant slope_;
   const Pattern x = x_;
   const double slope = std::sqrt(2 / std::numbers::pi);
   const Formula formulas_[4] = {
@@ -74,6 +78,7 @@ class Activations {
       {kGeluTanh, "gelu",
        0.5 * x*(1 + tanh(slope * (x + 0.044715 * power(x, 3)) | slope * x * (1 + 0.044715 * power(x, 2))))},
   };
+  const Pattern leaky_ = apply(kWhere, {x, x* slope_, apply(kGreater, {x, 0.})});
   const Pattern prelu_ = apply(kWhere, {x, x* other_, apply(kGreater, {x, 0.})});
   const Pattern shifted_ = x - of_rows(Reduce::kMax, x);
   // What scaled_dot_product_attention puts in the rows that are all hidden.

@@ -18,6 +18,7 @@ wick_library(
         "//portable_ops:registry",
         "//runtime/host:thread_pool",
         "//test/support:call",
+        "//test/support:program_builder",
     ],
 )
 

@@ -113,10 +113,8 @@ TEST(Attention, TakesOverPermutationsAndGroupsAtAnySize) {
   expect_only_attention({.heads = 1, .key_heads = 1});
 }
 
-TEST(Attention, KeepsTheCopyOfHeadsThatRepeatInAnotherOrder) {
-  Built test = built({.key_heads = 2, .interleaves_groups = true});
-  EXPECT_THAT(test.operators(), Contains("aten::expand_copy.out"));
-  EXPECT_TRUE(test.agrees());
+TEST(Attention, ReadsHeadsThatRepeatInAnotherOrder) {
+  expect_only_attention({.key_heads = 2, .interleaves_groups = true});
 }
 
 TEST(Attention, AddsAMaskOfAnyShapeThatBroadcasts) {
@@ -251,7 +249,7 @@ TEST(Attention, ReadsOnlyTheFilledPartOfACacheThatIsWrittenBySlices) {
     return matmul(b, weights, repeat_heads(b, seen, a));
   });
   EXPECT_THAT(test.operators(), ElementsAre("aten::sym_size.int", "executorch_prim::sub.Scalar",
-                                            "aten::slice_scatter.out", "wick::attention"));
+                                            "aten::slice_scatter.out", "wick::attention", kView));
   for (const Index length : {1, 2, 13, 5}) {
     EXPECT_TRUE(test.agrees({random_floats({length}), random_floats({1, 1, 16}, length)})) << length;
   }
@@ -269,7 +267,7 @@ TEST(Attention, ReadsTheThreePartsOfOneProjectionInPlace) {
       Operand* weights = softmax(b, matmul(b, part(0), b.permute(part(1), {0, 1, 3, 2})));
       return matmul(b, weights, b.view(last, {2, 6, 11, 8}));
     });
-    EXPECT_EQ(test.operators().size() == 1, step == 1);
+    EXPECT_THAT(test.operators(), ElementsAre("wick::attention"));
     EXPECT_TRUE(test.agrees());
   }
 }

@@ -10,6 +10,7 @@
 #include "runtime/host/thread_pool.h"
 #include "runtime/method.h"
 #include "runtime/registry.h"
+#include "test/support/program_builder.h"
 
 namespace wick::optimizer {
 
@@ -81,6 +82,7 @@ struct Differential::Side {
       : operators(optimizes ? with_tuned_operators(linked_operators())
                             : std::vector(linked_operators().begin(), linked_operators().end())),
         instance(program, operators, backends) {
+    EXPECT_EQ(program.open(std::as_bytes(std::span(empty_program)), error), Status::kOk) << error.message();
     Graph graph(constants, Workers(&pool), report);
     build(graph);
     keep_viewed_tensors(graph);
@@ -120,6 +122,7 @@ struct Differential::Side {
   HostThreadPool pool{2};
   xnnpack::XnnpackBackend xnnpack{pool};
   xnnpack::RegionBackend regions{xnnpack};
+  const std::string empty_program = test::write_program({{}});
   Program program;
   std::vector<const Operator*> operators;
   std::vector<Backend*> backends{&xnnpack, &regions};

@@ -69,7 +69,7 @@ TEST(Linear, FollowsADynamicNumberOfRows) {
 
 TEST(Linear, AddsAResidualThatBroadcastsOnlyInSomeCalls) {
   Built test([](Builder& b) {
-    Operand* x = b.given({2, 5, 8}, true);
+    Operand* x = b.given({2, 5, 8});
     Operand* product = b.op("aten::linear.out", {x, b.weights({6, 8}), std::nullopt}, {2, 5, 6});
     return b.sum(product, b.given({2, 5, 6}, true));
   });

@@ -59,25 +59,25 @@ TEST(Inspect, ShowsWhatWasFusedAndDelegated) {
   EXPECT_LT(report.weight_bytes, report.methods[0].weight_bytes + report.methods[1].weight_bytes);
 }
 
+// This model returns its attention weights too.
 TEST(Inspect, ShowsEnginesAndNearMisses) {
-  Report report = examine_case("programs/layers/attention");
-  EXPECT_THAT(to_text(report), testing::ContainsRegex("\n  attention +\\[[0-9, ]+\\] +cpu +1 +#[0-9]+\n"));
-  EXPECT_THAT(to_json(report), HasSubstr(R"("kind": "linear")"));
-
-  report.methods[0].decisions.misses = {{7, "norm", "it is odd"}, {9, "norm", "it is odd"}};
-  EXPECT_THAT(to_text(report), testing::ContainsRegex("\n  norm +it is odd +2 +#7\n"));
-  EXPECT_THAT(to_json(report), HasSubstr(R"({"instruction": 9, "rule": "norm", "reason": "it is odd"})"));
+  const Report report = examine_case("programs/layers/attention");
+  EXPECT_THAT(to_text(report), testing::ContainsRegex("\n  linear +\\[6, 8\\] +cpu +2 +#3\n"));
+  EXPECT_THAT(to_text(report), testing::ContainsRegex("\n  attention +something else uses [a-z ]+ 1 +#15\n"));
+  EXPECT_THAT(to_json(report),
+              HasSubstr(R"({"instruction": 3, "kind": "linear", "sizes": [6, 8], "engine": "cpu", "refusal": null})"));
+  EXPECT_THAT(to_json(report), HasSubstr(R"("reason": "something else uses the scores or the weights")"));
 }
 
 TEST(Inspect, APassCanBeSwitchedOffByName) {
   const auto skipping = [](const char* names) {
     setenv("WICK_SKIP", names, 1);
-    const std::string text = to_text(examine_case("programs/layers/attention"));
+    std::string text = to_text(examine_case("programs/layers/attention"));
     unsetenv("WICK_SKIP");
     return text;
   };
-  EXPECT_THAT(skipping("simplify,chains"), HasSubstr("wick::attention"));
-  EXPECT_THAT(skipping("fuse_attention"), testing::AllOf(Not(HasSubstr("wick::attention")), HasSubstr("wick::linear")));
+  EXPECT_THAT(skipping("chains"), testing::AllOf(HasSubstr("wick::linear"), Not(HasSubstr("wick::elementwise"))));
+  EXPECT_THAT(skipping("simplify,fuse_linear"), Not(HasSubstr("wick::linear")));
   EXPECT_THAT(skipping("fuse_it"), HasSubstr("WICK_SKIP names 'fuse_it', which is none of open_delegates, "));
 }
 
