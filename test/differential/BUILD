@@ -121,6 +121,5 @@ wick_test(
 wick_test(
     name = "differential_test",
     size = "medium",
-    tags = ["manual"],
     deps = [":campaign"],
 )

@@ -114,6 +114,13 @@ Verdict judge(const Graph& graph, const std::string& file, const std::vector<Out
     }
   }
   for (int run = 0; run < kNoisyRuns && !suspects.empty(); ++run) acquit(graph, file, run, suspects);
+  if (!suspects.empty() && graph.spelling.delegates) {
+    // Noise cannot reach the roundings within a payload.
+    Graph opened = graph;
+    opened.spelling.delegates = false;
+    const std::string plain = write_file(opened);
+    for (int run = 0; run < kNoisyRuns && !suspects.empty(); ++run) acquit(graph, plain, run, suspects);
+  }
   return suspects.empty() ? Verdict() : convict(suspects);
 }
 
