@@ -25,14 +25,29 @@ wick_library(
     deps = ["//tools/runner:arrays"],
 )
 
+wick_library(
+    name = "check_call",
+    testonly = True,
+    srcs = ["check_call.cc"],
+    hdrs = ["check_call.h"],
+    copts = ["-fexceptions"],
+    visibility = ["//test:__subpackages__"],
+    deps = [
+        ":cases",
+        "//api:wick",
+        "//tools/runner:arrays",
+        "@googletest//:gtest",
+    ],
+)
+
 wick_test(
     name = "cases_test",
     size = "medium",
     args = ["--gtest_brief=1"],
     deps = [
         ":cases",
+        ":check_call",
         "//api:wick",
-        "//tools/runner:arrays",
     ],
 )
 

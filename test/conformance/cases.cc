@@ -55,13 +55,15 @@ void read_description(Case& into) {
 
 }  // namespace
 
+std::map<std::string, Case> read_cases(const std::string& tar_path) {
+  std::map<std::string, Case> cases;
+  unpack(tools::read_file(tar_path), cases);
+  for (auto& named : cases) tools::at(named.first, [&] { read_description(named.second); });
+  return cases;
+}
+
 const std::map<std::string, Case>& all_cases() {
-  static const std::map<std::string, Case> cases = [] {
-    std::map<std::string, Case> read;
-    unpack(tools::read_file("test/conformance/cases.tar"), read);
-    for (auto& named : read) tools::at(named.first, [&] { read_description(named.second); });
-    return read;
-  }();
+  static const std::map<std::string, Case> cases = read_cases("test/conformance/cases.tar");
   return cases;
 }
 

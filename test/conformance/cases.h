@@ -38,7 +38,10 @@ struct Case {
   std::vector<Call> calls;
 };
 
-// By name, such as "ops/softmax/f32". Read from the test's runfiles on first use.
+// By name, such as "ops/softmax/f32".
+std::map<std::string, Case> read_cases(const std::string& tar_path);
+
+// Those of this folder's archives, read from the test's runfiles on first use.
 const std::map<std::string, Case>& all_cases();
 
 }  // namespace wick::conformance
