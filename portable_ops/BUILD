@@ -3,7 +3,7 @@ load("//tools/bazel:operators.bzl", "wick_registry")
 
 package(default_visibility = ["//:__subpackages__"])
 
-# Everything but linear algebra, special functions and the integer layers of firmware.
+# Everything but linear algebra, special functions, torchvision's operators and the integer layers of firmware.
 wick_library(
     name = "common",
     deps = [
@@ -16,6 +16,7 @@ wick_library(
         "//portable_ops/nn",
         "//portable_ops/prim",
         "//portable_ops/quantized",
+        "//portable_ops/recurrent",
         "//portable_ops/reduce",
         "//portable_ops/shape",
         "//portable_ops/sort",
@@ -29,6 +30,7 @@ wick_library(
         "//portable_ops/int8",
         "//portable_ops/linalg",
         "//portable_ops/special",
+        "//portable_ops/vision",
     ],
 )
 

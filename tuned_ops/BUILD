@@ -11,6 +11,7 @@ wick_registry(
         "//tuned_ops/elementwise",
         "//tuned_ops/fft",
         "//tuned_ops/matrix",
+        "//tuned_ops/recurrent",
         "//tuned_ops/reduce",
     ],
     visibility = ["//optimizer:__subpackages__"],

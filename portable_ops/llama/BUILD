@@ -11,6 +11,7 @@ wick_operator_library(
     hdrs = glob(["*.h"]),
     deps = [
         "//kernels/matrix",
+        "//portable_ops/reduce",
         "//portable_ops/support",
     ],
 )

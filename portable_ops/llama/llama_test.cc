@@ -142,5 +142,90 @@ TEST(Hadamard, IsOrthogonal) {
               HasSubstr("power of two"));
 }
 
+struct DeltaRule {
+  static constexpr Index kStates = 4;  // Two heads in each of two sequences.
+
+  DeltaRule(Index group, Index tokens, Index keys, Index values, bool by_row)
+      : query(Array::random(kFloat32, {2, 2 * group, tokens, keys}, 1)),
+        key(Array::random(kFloat32, {2, 2, tokens, keys}, 2)),
+        value(Array::random(kFloat32, {2, 2, tokens, values}, 3)),
+        decay(Array::random(kFloat32, by_row ? key.sizes() : Sizes{2, 2, tokens}, 4)),
+        beta(Array::random(kFloat32, {2, 2, tokens}, 5)),
+        first(Array::random(kFloat32, {2, 2, keys, values}, 6)),
+        out(Array::dynamic(kFloat32, {2, 2 * group, tokens + 1, values})),
+        last(kFloat32, first.sizes()) {}
+
+  std::vector<Argument> arguments() const { return {query, key, value, decay, beta, first, out, last}; }
+
+  // The outputs and the last state as they are defined, one column of the state at a time.
+  std::pair<Floats, Floats> expected() const {
+    const Index group = query.sizes()[1] / 2;
+    const Index tokens = key.sizes()[2];
+    const Index keys = key.sizes()[3];
+    const Index values = value.sizes()[3];
+    const Floats q = query.values<float>(), k = key.values<float>(), v = value.values<float>();
+    const Floats decays = decay.values<float>(), betas = beta.values<float>();
+    Floats state = first.values<float>();
+    Floats outputs(kStates * group * tokens * values);
+    for (Index step = 0; step < kStates * tokens; ++step) {
+      const Index head = step / tokens;
+      for (Index j = 0; j < values; ++j) {
+        const auto cell = [&](Index i) -> float& { return state[(head * keys + i) * values + j]; };
+        double error = v[step * values + j];
+        for (Index i = 0; i < keys; ++i) {
+          cell(i) *= decays[decay.sizes().size() == 4 ? step * keys + i : step];
+          error -= cell(i) * k[step * keys + i];
+        }
+        for (Index i = 0; i < keys; ++i) cell(i) += static_cast<float>(k[step * keys + i] * error * betas[step]);
+        for (Index g = 0; g < group; ++g) {
+          const Index row = (head * group + g) * tokens + step % tokens;
+          for (Index i = 0; i < keys; ++i) outputs[row * values + j] += q[row * keys + i] * cell(i);
+        }
+      }
+    }
+    return {outputs, state};
+  }
+
+  Array query, key, value, decay, beta, first, out, last;
+};
+
+TEST(GatedDeltaRule, FollowsItsDefinition) {
+  for (const char* name : {"llama::gated_delta_rule.out", "llama::channelwise_gated_delta_rule.out"}) {
+    for (const DeltaRule& rule :
+         {DeltaRule(1, 1, 3, 16, false), DeltaRule(3, 5, 4, 7, true), DeltaRule(2, 0, 2, 3, true),
+          DeltaRule(1, 2, 0, 3, false), DeltaRule(2, 200, 3, 37, false)}) {
+      ASSERT_TRUE(call(name, rule.arguments()));
+      const auto [outputs, state] = rule.expected();
+      EXPECT_THAT(rule.out.values<float>(), Pointwise(FloatNear(1e-4), outputs));
+      EXPECT_THAT(rule.last.values<float>(), Pointwise(FloatNear(1e-4), state));
+    }
+  }
+}
+
+TEST(GatedDeltaRule, TakesAnyDimOrderAndAStateInPlace) {
+  DeltaRule rule(2, 3, 4, 19, true);
+  const auto [outputs, state] = rule.expected();
+  rule.key = rule.key.as(kFloat32, {0, 2, 1, 3});
+  rule.last = rule.first;
+  ASSERT_TRUE(call("llama::gated_delta_rule.out", rule.arguments()));
+  EXPECT_THAT(rule.out.values<float>(), Pointwise(FloatNear(1e-5), outputs));
+  EXPECT_THAT(rule.first.values<float>(), Pointwise(FloatNear(1e-5), state));
+}
+
+TEST(GatedDeltaRule, NamesTheOperandThatDoesNotFit) {
+  const auto with = [](size_t position, const Array& operand) {
+    std::vector<Argument> arguments = DeltaRule(1, 3, 4, 5, false).arguments();
+    arguments[position] = operand;
+    return refusal("llama::gated_delta_rule.out", arguments);
+  };
+  EXPECT_THAT(with(0, Array(kFloat32, {2, 3, 3, 4})), HasSubstr("3 heads of queries cannot share 2"));
+  EXPECT_THAT(with(0, Array(kFloat32, {2, 2, 3, 5})), HasSubstr("the query must have the shape [2, 2, 3, 4]"));
+  EXPECT_THAT(with(1, Array(kFloat32, {2, 3, 4})), HasSubstr("[batch, heads, tokens, size]"));
+  EXPECT_THAT(with(2, Array(kFloat16, {2, 2, 3, 5})), HasSubstr("must be float32, but is float16"));
+  EXPECT_THAT(with(3, Array(kFloat32, {2, 2, 2})), HasSubstr("the decay must have the shape [2, 2, 3]"));
+  EXPECT_THAT(with(4, Array(kFloat32, {2, 2})), HasSubstr("beta must"));
+  EXPECT_THAT(with(5, Array(kFloat32, {2, 2, 5, 4})), HasSubstr("the first state must"));
+}
+
 }  // namespace
 }  // namespace wick::test

@@ -74,6 +74,19 @@ TEST(View, SharesMemoryOnlyWithARowMajorTensor) {
   EXPECT_NE(out.tensor().data(), transposed.tensor().data());
 }
 
+TEST(Require, PassesATensorOnOrRefusesWithItsMessage) {
+  constexpr std::string_view kRequire = "wick::require.out";
+  const Array x = Array::random(kFloat32, {2, 3}, 1);
+  const Array out = Array::dynamic(kFloat32, {4, 3});
+  const Array condition(kBool, {});
+  condition.tensor().data<uint8_t>()[0] = 0;
+  EXPECT_THAT(refusal(kRequire, {x, condition, "no boxes", out}), HasSubstr("no boxes"));
+  EXPECT_THAT(refusal(kRequire, {x, x, "", out}), HasSubstr("must be one bool"));
+  condition.tensor().data<uint8_t>()[0] = 1;
+  ASSERT_TRUE(call(kRequire, {x, condition, "no boxes", out}));
+  EXPECT_EQ(out.values<float>(), x.values<float>());
+}
+
 TEST(CopyIndex, KeepsEarlierRowsInEveryDimOrder) {
   constexpr std::string_view kCopy = "executorch_prim::et_copy_index.tensor";
   for (const DimOrder& order : {DimOrder{0, 1, 2}, DimOrder{1, 0, 2}, DimOrder{2, 1, 0}}) {

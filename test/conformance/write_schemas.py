@@ -18,9 +18,10 @@ DECLARING_MODULES = [
     "executorch.exir.passes.executorch_prim_ops_registry",
     "executorch.extension.llm.custom_ops.custom_ops",
     "executorch.kernels.quantized",
+    "torchvision",
 ]
-# Run by its path, because importing its package would need Wick's shared library.
-INT8_OPERATORS = Path(__file__).parents[2] / "bindings/python/wick/_export/int8_operators.py"
+# Its files are run by their paths, because importing the package would need Wick's shared library.
+EXPORTER = Path(__file__).parents[2] / "bindings/python/wick/_export"
 _libraries: list[Any] = []  # A declaration lasts as long as its library.
 
 # ExecuTorch's runtime has these, but PyTorch is never told of them.
@@ -39,7 +40,9 @@ def declare_operators() -> None:
     importlib.import_module("executorch.extension.pybindings.portable_lib")  # The modules' libraries link to it.
     for module in DECLARING_MODULES:
         importlib.import_module(module)
-    _libraries.append(runpy.run_path(str(INT8_OPERATORS))["library"])
+    for name in ("int8_operators", "recurrent_operators", "require_operator"):
+        _libraries.append(runpy.run_path(str(EXPORTER / f"{name}.py"))["library"])
+    _libraries.append(runpy.run_path(str(EXPORTER / "vision_operators.py"))["declare"]())
 
 
 def overloads_of(name: str) -> dict[str, Any]:
