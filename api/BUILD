@@ -45,7 +45,7 @@ wick_library(
         "//runtime/host:saved_state",
         "//runtime/host:thread_pool",
         "//schema:bundle",
-        "//schema:nesting",
+        "//schema:names",
         "//schema:recognize",
     ],
     # Nothing inside a shared library refers to its entry points.

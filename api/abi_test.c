@@ -38,6 +38,11 @@ int32_t wick_method_observe(wick_method*, void (*)(void*, const wick_event*), vo
 int32_t wick_value_copy(const wick_value*, void*, size_t, wick_error*);
 const char* wick_method_fallback_reason(const wick_method*);
 const char* wick_method_input_nesting(const wick_method*);
+const char* wick_method_output_nesting(const wick_method*);
+const char* wick_method_input_name(const wick_method*, size_t);
+const char* wick_method_output_name(const wick_method*, size_t);
+int32_t wick_method_run_named(wick_method*, const char* const*, const wick_value*, size_t, wick_error*);
+int32_t wick_program_method_is_metadata(const wick_program*, size_t);
 /* NOLINTEND(readability-*) */
 
 static void check_constants(void) {
@@ -91,6 +96,7 @@ static void check_layouts(void) {
   EXPECT(offsetof(wick_options, instruction_limit) == 16);
   EXPECT(offsetof(wick_options, memory_limit) == 24);
   EXPECT(offsetof(wick_options, rank_limit) == 32);
+  EXPECT(offsetof(wick_options, seed) == 40);
 
   EXPECT(offsetof(wick_event, instruction) == 4);
   EXPECT(offsetof(wick_event, name) == 8);

@@ -16,6 +16,7 @@
 #include "runtime/host/mapped_file.h"
 #include "runtime/host/thread_pool.h"
 #include "runtime/method.h"
+#include "schema/names.h"
 #include "wick/wick.h"
 
 namespace wick::api {
@@ -45,11 +46,14 @@ struct wick_method {
   wick::Method method;
   std::vector<wick::Bytes> state;  // Taken at load, since a view instruction can point a tensor elsewhere.
 
+  wick::schema::NestingTexts nesting;
+  wick::schema::Names names;
   std::vector<wick::api::Description> input_descriptions;
   std::vector<wick::api::Description> output_descriptions;
 
   // A call holds `running`. These are sized at load, so that it allocates nothing.
   std::mutex running;
+  std::vector<size_t> input_order;  // For each input, its index among those of a call by name.
   std::vector<wick::View> input_views;
   std::vector<wick::Value> inputs;
   std::vector<wick::Mapping> staged_inputs;

@@ -72,11 +72,15 @@ Status load(wick_method& handle, Index index, bool optimize, Diagnostic& error) 
   WICK_TRY(check_memory(instance, *plan, instance.core, footprint, error));
   WICK_TRY(Mapping::of_zeros(footprint.total(), handle.memory, error));
   WICK_TRY(handle.method.load(*plan, instance.core, {handle.memory.bytes(), true}, instance.pool.size(), error));
+  handle.method.random_state() = instance.options.seed;
   for (const int32_t tensor : state) handle.state.push_back(handle.method.memory_of(tensor));
 
   const Plan::Outline& outline = plan->outline();
+  handle.nesting = schema::nesting_of(instance.loaded->bytes, static_cast<uint32_t>(index));
+  handle.names = schema::names_of(handle.nesting, outline.inputs.size(), outline.outputs.size());
   handle.input_descriptions = describe_all(handle.method, outline.inputs);
   handle.output_descriptions = describe_all(handle.method, outline.outputs);
+  handle.input_order.resize(outline.inputs.size());
   handle.input_views.resize(outline.inputs.size());
   handle.inputs.resize(outline.inputs.size());
   handle.staged_inputs.resize(outline.inputs.size());

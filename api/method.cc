@@ -3,7 +3,6 @@
 #include <functional>
 
 #include "api/boundary.h"
-#include "schema/nesting.h"
 
 using namespace wick;
 
@@ -53,6 +52,7 @@ Status bind_input(wick_method& handle, size_t position, const wick_value& given,
 
   const wick_value& wanted = handle.input_descriptions[position].value;
   if (given.kind == WICK_STRING) {
+    if (wanted.kind == WICK_NONE && handle.names.lacks_strings) return Status::kOk;
     input = Value(Kind::kString, view.data(), static_cast<uint32_t>(view.nbytes()));
   } else if (wanted.kind == WICK_NUMBER) {
     WICK_REQUIRE(error, given.rank == 0 && given.dtype == wanted.dtype, kInvalidInput,
@@ -66,17 +66,48 @@ Status bind_input(wick_method& handle, size_t position, const wick_value& given,
   return Status::kOk;
 }
 
-Status bind_inputs(wick_method& handle, const wick_value* inputs, size_t count, Diagnostic& error) {
-  const std::string_view name = handle.file_plan.outline().name;
-  WICK_REQUIRE(error, count == handle.inputs.size(), kInvalidInput, "{} takes {} inputs, but got {}", name,
-               handle.inputs.size(), count);
+// Binds input `position` of the method to item `index` of the caller's array.
+Status bind_item(wick_method& handle, size_t position, const wick_value* inputs, size_t index, Diagnostic& error) {
+  WICK_NOT_NULL(error, inputs);
+  wick_value given;
+  WICK_TRY(api::read_struct(inputs, index, given, error));
+  const Status status = bind_input(handle, position, given, error);
+  if (status != Status::kOk) WICK_SAY(error.prefix("{}: input {}: ", handle.file_plan.outline().name, position));
+  return status;
+}
+
+Status bind_in_order(wick_method& handle, const wick_value* inputs, size_t count, Diagnostic& error) {
+  WICK_REQUIRE(error, count == handle.inputs.size(), kInvalidInput, "{} takes {} inputs, but got {}",
+               handle.file_plan.outline().name, handle.inputs.size(), count);
+  for (size_t i = 0; i < count; ++i) WICK_TRY(bind_item(handle, i, inputs, i, error));
+  return Status::kOk;
+}
+
+Status refuse_name(const wick_method& handle, const char* problem, std::string_view name, Diagnostic& error) {
+  WICK_SAY(error.set("{}: {} '{}'; it takes:", handle.file_plan.outline().name, problem, name));
+  for (const std::string& each : handle.names.inputs) WICK_SAY(error.add(" {}", std::string_view(each)));
+  return Status::kInvalidInput;
+}
+
+Status bind_by_name(wick_method& handle, const char* const* names, const wick_value* inputs, size_t count,
+                    Diagnostic& error) {
+  const std::vector<std::string>& known = handle.names.inputs;
+  std::vector<size_t>& order = handle.input_order;
+  std::fill(order.begin(), order.end(), count);
   for (size_t i = 0; i < count; ++i) {
-    WICK_NOT_NULL(error, inputs);
-    wick_value given;
-    WICK_TRY(api::read_struct(inputs, i, given, error));
-    if (const Status status = bind_input(handle, i, given, error); status != Status::kOk) {
-      WICK_SAY(error.prefix("{}: input {}: ", name, i));
-      return status;
+    WICK_NOT_NULL(error, names);
+    WICK_NOT_NULL(error, names[i]);
+    const size_t position = std::find(known.begin(), known.end(), names[i]) - known.begin();
+    if (position == known.size()) return refuse_name(handle, "no input is called", names[i], error);
+    if (order[position] != count) return refuse_name(handle, "got two values for", names[i], error);
+    order[position] = i;
+  }
+  for (size_t position = 0; position < order.size(); ++position) {
+    handle.inputs[position] = {};
+    if (order[position] != count) {
+      WICK_TRY(bind_item(handle, position, inputs, order[position], error));
+    } else if (handle.input_descriptions[position].value.kind != WICK_NONE) {
+      return refuse_name(handle, "got no value for", known[position], error);
     }
   }
   return Status::kOk;
@@ -93,6 +124,17 @@ Status run(wick_method& handle, Diagnostic& error) {
   for (Index i = 0; i < std::ssize(handle.outputs); ++i) api::describe(handle.method.output(i), handle.outputs[i]);
   handle.has_outputs = true;
   return Status::kOk;
+}
+
+wick_status bind_and_run(wick_method* method, wick_error* error, FunctionRef<Status(Diagnostic&)> bind) {
+  return api::guarded(error, [&](Diagnostic& diagnostic) {
+    WICK_NOT_NULL(diagnostic, method);
+    return exclusively(*method, diagnostic, [&] {
+      method->has_outputs = false;
+      WICK_TRY(bind(diagnostic));
+      return run(*method, diagnostic);
+    });
+  });
 }
 
 using Descriptions = std::vector<api::Description> wick_method::*;
@@ -117,16 +159,23 @@ const char* wick_method_fallback_reason(const wick_method* method) {
 
 size_t wick_method_input_count(const wick_method* method) { return method != nullptr ? method->inputs.size() : 0; }
 
-const char* wick_method_input_nesting(const wick_method* method) {
-  if (method == nullptr) return nullptr;
-  const api::LoadedProgram& loaded = *method->instance.loaded;
-  Index index = 0;
-  Diagnostic unused;
-  if (loaded.program.find_method(method->file_plan.outline().name, index, unused) != Status::kOk) return nullptr;
-  return schema::input_nesting(loaded.bytes, index);
+size_t wick_method_output_count(const wick_method* method) { return method != nullptr ? method->outputs.size() : 0; }
+
+const char* wick_method_input_name(const wick_method* method, size_t index) {
+  return index < wick_method_input_count(method) ? method->names.inputs[index].c_str() : nullptr;
 }
 
-size_t wick_method_output_count(const wick_method* method) { return method != nullptr ? method->outputs.size() : 0; }
+const char* wick_method_output_name(const wick_method* method, size_t index) {
+  return index < wick_method_output_count(method) ? method->names.outputs[index].c_str() : nullptr;
+}
+
+const char* wick_method_input_nesting(const wick_method* method) {
+  return method != nullptr ? method->nesting.inputs : nullptr;
+}
+
+const char* wick_method_output_nesting(const wick_method* method) {
+  return method != nullptr ? method->nesting.outputs : nullptr;
+}
 
 wick_status wick_method_describe_input(const wick_method* method, size_t index, wick_value* description,
                                        wick_error* error) {
@@ -143,13 +192,14 @@ wick_status wick_method_output(const wick_method* method, size_t index, wick_val
 }
 
 wick_status wick_method_run(wick_method* method, const wick_value* inputs, size_t input_count, wick_error* error) {
-  return api::guarded(error, [&](Diagnostic& diagnostic) {
-    WICK_NOT_NULL(diagnostic, method);
-    return exclusively(*method, diagnostic, [&] {
-      method->has_outputs = false;
-      WICK_TRY(bind_inputs(*method, inputs, input_count, diagnostic));
-      return run(*method, diagnostic);
-    });
+  return bind_and_run(method, error,
+                      [&](Diagnostic& diagnostic) { return bind_in_order(*method, inputs, input_count, diagnostic); });
+}
+
+wick_status wick_method_run_named(wick_method* method, const char* const* names, const wick_value* inputs,
+                                  size_t input_count, wick_error* error) {
+  return bind_and_run(method, error, [&](Diagnostic& diagnostic) {
+    return bind_by_name(*method, names, inputs, input_count, diagnostic);
   });
 }
 

@@ -97,3 +97,15 @@ const char* wick_program_method_name(const wick_program* program, size_t index) 
              ? program->loaded->program.method_name(static_cast<Index>(index)).data()
              : nullptr;
 }
+
+int32_t wick_program_method_is_metadata(const wick_program* program, size_t index) {
+  if (index >= wick_program_method_count(program)) return 0;
+  FilePlan plan;
+  Diagnostic unused;
+  if (plan.open(program->loaded->program, static_cast<Index>(index), unused) != Status::kOk) return 0;
+  // A method that only returns its state has no instructions either, but it has memory.
+  const Plan::Outline& outline = plan.outline();
+  const bool has_memory =
+      std::any_of(outline.arena_sizes.begin(), outline.arena_sizes.end(), [](int64_t size) { return size != 0; });
+  return outline.inputs.empty() && outline.instructions == 0 && !has_memory ? 1 : 0;
+}

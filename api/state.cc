@@ -50,6 +50,7 @@ wick_status wick_instance_reset(wick_instance* instance, wick_error* error) {
     for (const auto& handle : instance->methods) {
       if (handle == nullptr) continue;
       handle->method.reset();
+      handle->method.random_state() = instance->options.seed;
       handle->has_outputs = false;
     }
     return instance->core.reset_shared(diagnostic);

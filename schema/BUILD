@@ -55,6 +55,26 @@ wick_library(
 )
 
 wick_library(
+    name = "names",
+    srcs = [
+        "json.cc",
+        "names.cc",
+    ],
+    hdrs = [
+        "json.h",
+        "names.h",
+    ],
+    # A failed allocation unwinds to the boundary of the C API.
+    copts = ["-fexceptions"],
+    deps = [":nesting"],
+)
+
+wick_test(
+    name = "names_test",
+    deps = [":names"],
+)
+
+wick_library(
     name = "recognize",
     srcs = ["recognize.cc"],
     hdrs = ["recognize.h"],

@@ -25,6 +25,7 @@ sh_test(
         "//examples/denoise:denoiser.pte",
         "//examples/denoise:noisy.wav",
         "//test/api:testdata/bundled.bpte",
+        "//test/api:testdata/named.pte",
         "//test/api:testdata/written_twice.pte",
     ],
 )

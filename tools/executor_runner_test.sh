@@ -59,6 +59,27 @@ slow=(--model_path "$testdata/written_twice.pte" --calls twice --print_output no
 expect 0 '^executor_runner: warning: forward runs as written, and so slowly, because [^:]*written twice$' "${slow[@]}"
 expect 0 '^$' "${slow[@]}" --reference
 
+# Files go by name, unless the whole word is the path of one. These hold float32 [1, 2] and [3, 4].
+printf '\0\0\x80\x3f\0\0\0\x40' | tee a.bin >gain=b.bin
+printf '\0\0\x40\x40\0\0\x80\x40' >c.bin
+named=(--model_path "$testdata/named.pte")
+expect 0 'Output 1: float32\[2\] \[3, 8\] \(y\)' "${named[@]}" --inputs gain=c.bin,state.total=a.bin,x=a.bin
+expect 0 'Output 1: float32\[2\] \[9, 16\]' "${named[@]}" --inputs c.bin,gain=b.bin,gain=c.bin
+expect 1 'Output 0 was not compared.Output 1 differs' "${named[@]}" --inputs a.bin,a.bin,c.bin --expected y=c.bin
+expect 1 "'z' is none of the names x, state.total, bias, gain" "${named[@]}" --inputs z=a.bin
+expect 1 "two files for 'x'" "${named[@]}" --inputs a.bin,x=a.bin
+expect 1 "no file for the input 'state.total'" "${named[@]}" --inputs x=a.bin
+expect 1 'c.bin needs a name' "${named[@]}" --inputs x=a.bin,c.bin
+
+noise() { "$runner" "${named[@]}" --method_name noise --seed "$1"; }
+[[ $(noise 7) == "$(noise 7)" && $(noise 7) != "$(noise 8)" ]]
+
+# The program's sample rate is that of its WAV files, whatever the inputs are.
+{ head -c 24 noisy.wav && printf '\x44\xac\0\0\x88\x58\x01\0' && tail -c +33 noisy.wav; } >fast.wav
+expect 1 'fast.wav is sampled at 44100 Hz, but the program takes 16000 Hz' --inputs fast.wav --output_file refused
+expect 0 '^$' --inputs out-0.npy --output_file stored --output_format wav --print_output none
+cmp -n 32 stored-0.wav out-0.wav
+
 # Refusals name their cause and write nothing.
 head -c 1000 noisy.wav >short.wav
 head -c 1000 denoiser.pte >short.pte
@@ -75,7 +96,7 @@ expect 1 'backward' --method_name backward --output_file refused
 expect 1 'absent.pte' --model_path absent.pte --output_file refused
 expect 1 'truncated' --model_path short.pte --output_file refused
 expect 1 'cannot write nowhere/out-0.bin' --inputs noisy.wav --output_file nowhere/out
-expect 2 'needs --sample_rate' --inputs out-0.npy --output_file refused --output_format wav
+expect 2 'needs --sample_rate' --model_path "$testdata/bundled.bpte" --output_file refused --output_format wav
 expect 2 'unknown flag --fast' --fast
 wrote refused
 

@@ -48,6 +48,7 @@ sh_test(
         ":libwick_jni.so",
         ":tests.jar",
         "//examples/denoise:denoiser.pte",
+        "//test/api:testdata/named.pte",
         "//test/conformance:exported.tar.gz",
         "@wick_jdk//:java",
     ],

@@ -100,7 +100,9 @@ def export(model: Denoiser, example: Tensor) -> bytes:
     program = torch.export.export(model, (example,), dynamic_shapes=({1: length},))
     # The exporter's validity check refuses complex tensors, which Wick runs.
     unchecked = EdgeCompileConfig(_check_ir_validity=False)
-    edge = to_edge_transform_and_lower(program, partitioner=[XnnpackPartitioner()], compile_config=unchecked)
+    edge = to_edge_transform_and_lower(
+        program, partitioner=[XnnpackPartitioner()], constant_methods={"sample_rate": RATE}, compile_config=unchecked
+    )
     return edge.to_executorch().buffer
 
 

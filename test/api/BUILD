@@ -26,6 +26,7 @@ wick_test(
     srcs = [
         "control_flow_test.cc",
         "loading_test.cc",
+        "names_test.cc",
         "running_test.cc",
         "state_test.cc",
     ],

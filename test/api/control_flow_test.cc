@@ -125,13 +125,13 @@ std::map<std::string, int> calls_in(const MethodSketch& sketch) {
 }
 
 TEST(ControlFlow, IsOptimizedUnlessAMoveChangesALayout) {
-  for (const int32_t length : {4, 5}) {
+  for (const int32_t length : {3, 4, 5}) {
     MethodSketch method;
     const int moved = method.tensor({length});
     method.steps.push_back({Instruction::kMove, method.input({4}), moved});
     const int negated = method.apply("aten::neg.out", {moved}, {4});
     method.outputs = {method.apply("aten::exp.out", {negated}, {4})};
-    EXPECT_EQ(calls_in(method).contains("wick::elementwise"), length == 4);
+    EXPECT_EQ(calls_in(method).contains("wick::elementwise"), length >= 4) << length;
   }
 }
 

@@ -75,8 +75,9 @@ bool exercise(std::string_view program, const std::vector<std::string_view>& dat
   for (const std::string& method : methods) {
     const Result<std::vector<Output>> descriptions = module.describe_inputs(method);
     if (!succeeded(descriptions)) continue;
-    if (const char* nesting = wick_method_input_nesting(*module.method(method))) {
-      insist(std::strlen(nesting) < program.size(), "a text runs past the end of the file");
+    for (const auto nesting_of : {wick_method_input_nesting, wick_method_output_nesting}) {
+      const char* nesting = nesting_of(*module.method(method));
+      insist(nesting == nullptr || std::strlen(nesting) < program.size(), "a text runs past the end of the file");
     }
     for (const int round : {0, 1}) ran |= call(module, method, *descriptions, round);
   }

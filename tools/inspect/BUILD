@@ -32,6 +32,7 @@ wick_library(
 
 wick_test(
     name = "inspect_test",
+    data = ["//test/api:testdata/named.pte"],
     deps = [
         ":inspect",
         "//test/api:support",

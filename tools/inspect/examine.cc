@@ -74,10 +74,11 @@ class LenientPlan final : public Plan, public NamedData {
   Weights& weights_;
 };
 
-std::vector<Parameter> describe(const Plan& plan, std::span<const int32_t> values, bool are_inputs) {
+std::vector<Parameter> describe(const Plan& plan, std::span<const int32_t> values,
+                                const std::vector<std::string>& names, bool are_fixed) {
   std::vector<Parameter> parameters;
   for (const int32_t index : values) {
-    Parameter& parameter = parameters.emplace_back(Parameter{"damaged"});
+    Parameter& parameter = parameters.emplace_back(Parameter{.kind = "damaged", .name = names[parameters.size()]});
     ValueSpec spec;
     Diagnostic unused;
     if (index < 0 || index >= plan.outline().values || plan.value(index, spec, unused) != Status::kOk) continue;
@@ -88,9 +89,9 @@ std::vector<Parameter> describe(const Plan& plan, std::span<const int32_t> value
       parameter.sizes.assign(layout.bounds.begin(), layout.bounds.end());
       parameter.dim_order.assign(layout.dim_order.begin(), layout.dim_order.end());
       parameter.dynamic = layout.dynamic;
-    } else if (are_inputs && spec.value.is_scalar()) {
+    } else if (are_fixed && spec.value.is_scalar()) {
       parameter.fixed_at = text_of(spec.value.scalar());
-    } else if (are_inputs && spec.value.kind() == Kind::kString) {
+    } else if (are_fixed && spec.value.kind() == Kind::kString) {
       parameter.fixed_at = spec.value.string();
     }
   }
@@ -149,8 +150,11 @@ void examine_as_written(const wick_instance& instance, Index index, int threads,
   Diagnostic unused;
   if (file_plan.open(program, index, unused) != Status::kOk) return;
   const LenientPlan plan(program, file_plan, report, weights);
-  report.inputs = describe(plan, plan.outline().inputs, true);
-  report.outputs = describe(plan, plan.outline().outputs, false);
+  const Plan::Outline& outline = plan.outline();
+  const schema::Names names = schema::names_of(schema::nesting_of(instance.loaded->bytes, static_cast<uint32_t>(index)),
+                                               outline.inputs.size(), outline.outputs.size());
+  report.inputs = describe(plan, outline.inputs, names.inputs, true);
+  report.outputs = describe(plan, outline.outputs, names.outputs, report.is_metadata);
   count_calls(plan, report.operators, report.delegates);
   survey_needs(plan, instance.as_written, report);
   report.weight_bytes = total_of(weights);
@@ -227,6 +231,7 @@ Report examine(const Source& source, const Options& options, const std::string& 
   for (Index i = 0; i < program.method_count(); ++i) {
     if (!method_name.empty() && program.method_name(i) != method_name) continue;
     MethodReport& method = report.methods.emplace_back(MethodReport{std::string(program.method_name(i))});
+    method.is_metadata = wick_program_method_is_metadata(handle.get(), static_cast<size_t>(i)) != 0;
     Weights weights;
     examine_as_written(without_memory, i, report.threads, method, weights);
     all_weights.merge(weights);

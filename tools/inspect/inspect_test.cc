@@ -32,14 +32,27 @@ TEST(Inspect, DescribesAMethod) {
   EXPECT_EQ(method.state_bytes, 8U);
   EXPECT_LT(method.on_32_bits->tables, method.as_written->footprint.tables);
   EXPECT_THAT(to_text(report), HasSubstr("input 0: float32 [2]\n  input 1: int64 [1]\n"));
-  EXPECT_THAT(to_json(report),
-              HasSubstr(R"({"kind": "Tensor", "dtype": "int64", "sizes": [1], "dynamic": false, "dim_order": [0]})"));
+  EXPECT_THAT(
+      to_json(report),
+      HasSubstr(
+          R"({"kind": "Tensor", "dtype": "int64", "sizes": [1], "dynamic": false, "dim_order": [0], "name": "1"})"));
   EXPECT_THAT(to_text(examine_case("programs/dynamic/bound")), HasSubstr("float32 up to ["));
 
   test::MethodSketch twice = test::negation();
   twice.steps.push_back(twice.steps.back());
   EXPECT_THAT(to_text(examine_bytes(test::write_program({twice}))),
               HasSubstr("It runs as written: a tensor is written twice"));
+}
+
+TEST(Inspect, ShowsNamesAndMetadata) {
+  const Report report = examine("test/api/testdata/named.pte", {.threads = 1}, "");
+  const std::string text = to_text(report);
+  EXPECT_THAT(text, HasSubstr("metadata sample_rate: 8000\nmetadata labels: yes, no\nmetadata window: float32 [2]\n"));
+  EXPECT_THAT(text, HasSubstr("  input 1 (state.total): float32 [2]\n"));
+  EXPECT_THAT(text, HasSubstr("  output 1 (y): float32 [2]\n"));
+  EXPECT_THAT(text, Not(HasSubstr("method labels")));
+  EXPECT_THAT(to_json(report), HasSubstr(R"("is_metadata": true)"));
+  EXPECT_THAT(to_json(report), HasSubstr(R"({"kind": "int", "fixed_at": "8000", "name": "0"})"));
 }
 
 TEST(Inspect, GivesTheMemoryThatLoadingTakes) {

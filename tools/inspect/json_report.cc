@@ -51,12 +51,15 @@ Json counts(const Counts& counts) {
 }
 
 Json parameter(const Parameter& p) {
-  if (p.dtype.empty()) return object({{"kind", json_string(p.kind)}, {"fixed_at", text_or_null(p.fixed_at)}});
+  if (p.dtype.empty())
+    return object(
+        {{"kind", json_string(p.kind)}, {"fixed_at", text_or_null(p.fixed_at)}, {"name", json_string(p.name)}});
   return object({{"kind", json_string(p.kind)},
                  {"dtype", json_string(p.dtype)},
                  {"sizes", array(p.sizes, number)},
                  {"dynamic", flag(p.dynamic)},
-                 {"dim_order", array(p.dim_order, number)}});
+                 {"dim_order", array(p.dim_order, number)},
+                 {"name", json_string(p.name)}});
 }
 
 Json footprint(const Footprint& f) {
@@ -84,6 +87,7 @@ Json miss(const optimizer::Report::Miss& m) {
 Json method(const MethodReport& m) {
   return object({{"name", json_string(m.name)},
                  {"error", text_or_null(m.error)},
+                 {"is_metadata", flag(m.is_metadata)},
                  {"missing", object({{"operators", array(m.missing_operators, json_string)},
                                      {"backends", array(m.missing_backends, json_string)},
                                      {"data", array(m.missing_data, json_string)}})},

@@ -149,6 +149,7 @@ class Canvas {
 std::string to_svg(const Report& report) {
   Canvas canvas;
   for (const MethodReport& method : report.methods) {
+    if (method.is_metadata) continue;
     if (!method.as_written) throw tools::Refusal("cannot plot " + method.name + ": " + method.error);
     canvas.draw(method.name + (method.optimized ? ", optimized" : ", as written"),
                 (method.optimized ? method.optimized : method.as_written)->timeline);

@@ -23,7 +23,8 @@ struct Parameter {
   std::vector<int64_t> sizes;
   std::vector<int64_t> dim_order;
   bool dynamic = false;
-  std::string fixed_at;  // The value of an input that is a number or a string.
+  std::string fixed_at;  // The value of an input, or of metadata, that is a number or a string.
+  std::string name;
 };
 
 // One way to run a method.
@@ -34,6 +35,7 @@ struct Layout {
 
 struct MethodReport {
   std::string name;
+  bool is_metadata = false;
   std::vector<Parameter> inputs;
   std::vector<Parameter> outputs;
 

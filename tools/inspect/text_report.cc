@@ -39,13 +39,27 @@ std::string parameters_text(const char* role, const std::vector<Parameter>& para
   std::string text;
   for (size_t i = 0; i < parameters.size(); ++i) {
     const Parameter& p = parameters[i];
-    text.append("  ").append(role).append(" ").append(std::to_string(i)).append(": ");
+    text.append("  ").append(role).append(" ").append(std::to_string(i));
+    text += p.name == std::to_string(i) ? ": " : " (" + printable(p.name) + "): ";
     text += p.dtype.empty() ? p.kind : p.dtype + (p.dynamic ? " up to " : " ") + list_text(p.sizes);
     if (!std::is_sorted(p.dim_order.begin(), p.dim_order.end())) text += ", dim order " + list_text(p.dim_order);
     if (!p.fixed_at.empty()) text += ", fixed at " + printable(p.fixed_at);
     text.push_back('\n');
   }
   return text;
+}
+
+// One line, with the first items of a long list.
+std::string metadata_text(const MethodReport& method) {
+  constexpr size_t kShown = 8;
+  std::string text = "metadata " + printable(method.name) + ":";
+  for (size_t i = 0; i < std::min(method.outputs.size(), kShown); ++i) {
+    const Parameter& p = method.outputs[i];
+    text.append(i == 0 ? " " : ", ").append(p.name == std::to_string(i) ? "" : printable(p.name) + " = ");
+    text += p.dtype.empty() ? printable(p.fixed_at) : p.dtype + " " + list_text(p.sizes);
+  }
+  if (method.outputs.size() > kShown) text += ", and " + std::to_string(method.outputs.size() - kShown) + " more";
+  return text + "\n";
 }
 
 std::string faults_text(const MethodReport& method) {
@@ -165,6 +179,10 @@ std::string to_text(const Report& report) {
   if (report.shared_state_bytes != 0)
     text += "state that methods share: " + bytes_text(report.shared_state_bytes) + "\n";
   for (const MethodReport& method : report.methods) {
+    if (method.is_metadata) text += metadata_text(method);
+  }
+  for (const MethodReport& method : report.methods) {
+    if (method.is_metadata && method.error.empty()) continue;
     text += "\nmethod " + printable(method.name) + "\n" + faults_text(method);
     text += parameters_text("input", method.inputs) + parameters_text("output", method.outputs);
     text += calls_text(method) + decisions_text(method.decisions) + memory_text(method, report.threads);

@@ -1,6 +1,7 @@
 #include "tools/runner/inputs.h"
 
 #include <strings.h>
+#include <unistd.h>
 
 #include <algorithm>
 
@@ -65,18 +66,21 @@ LoadedValue default_input(const Output& description) {
                                   : Array::ones(description.dtype(), description.sizes())};
 }
 
-}  // namespace
-
-LoadedValue read_value(const std::string& path, const Output& description) {
-  if (description.kind() == WICK_NONE) return {WICK_NONE};
-  const std::string file = read_file(path);
-  return at(path, [&] { return decode_or_name(path, file, description); });
+bool has_name(const std::string& word) {
+  return word.find('=') != std::string::npos && access(word.c_str(), F_OK) != 0;
 }
 
-std::vector<LoadedValue> read_inputs(const std::vector<std::string>& paths, const std::vector<Output>& descriptions) {
+std::string names_of(const std::vector<Output>& values) {
+  std::string names;
+  for (const Output& value : values) names.append(names.empty() ? "" : ", ").append(value.name());
+  return names;
+}
+
+// A path for each input, which is empty for a fixed one that was left out.
+std::vector<std::string> paths_in_order(std::vector<std::string> paths, const std::vector<Output>& descriptions) {
+  if (paths.size() == descriptions.size()) return paths;
   const size_t fixed = std::count_if(descriptions.begin(), descriptions.end(), is_fixed);
-  const bool all_given = paths.size() == descriptions.size();
-  if (!all_given && paths.size() + fixed != descriptions.size()) {
+  if (paths.size() + fixed != descriptions.size()) {
     std::string types;
     for (const Output& input : descriptions) {
       if (!is_fixed(input))
@@ -85,11 +89,55 @@ std::vector<LoadedValue> read_inputs(const std::vector<std::string>& paths, cons
     throw Refusal("the number of input files is " + std::to_string(paths.size()) + ", but the method takes " +
                   std::to_string(descriptions.size() - fixed) + types);
   }
+  for (size_t i = 0; i < descriptions.size(); ++i) {
+    if (is_fixed(descriptions[i])) paths.emplace(paths.begin() + static_cast<ptrdiff_t>(i));
+  }
+  return paths;
+}
+
+}  // namespace
+
+LoadedValue read_value(const std::string& path, const Output& description) {
+  if (description.kind() == WICK_NONE) return {WICK_NONE};
+  const std::string file = read_file(path);
+  return at(path, [&] { return decode_or_name(path, file, description); });
+}
+
+std::optional<std::vector<std::string>> paths_by_name(const std::vector<std::string>& words,
+                                                      const std::vector<Output>& values) {
+  const auto first_named = std::find_if(words.begin(), words.end(), has_name);
+  if (first_named == words.end()) return std::nullopt;
+  std::vector<std::string> paths(words.begin(), first_named);
+  paths.resize(std::max(paths.size(), values.size()));
+  for (auto word = first_named; word != words.end(); ++word) {
+    if (!has_name(*word)) throw Refusal(*word + " needs a name, since it follows " + *first_named);
+    const std::string name = word->substr(0, word->find('='));
+    const auto value = std::find_if(values.begin(), values.end(), [&](const Output& v) { return v.name() == name; });
+    if (value == values.end()) {
+      throw Refusal(*word + " is no file, and '" + name + "' is none of the names " + names_of(values));
+    }
+    std::string& path = paths[value - values.begin()];
+    if (!path.empty()) throw Refusal("there are two files for '" + name + "'");
+    path = word->substr(name.size() + 1);
+  }
+  return paths;
+}
+
+std::vector<LoadedValue> read_inputs(const std::vector<std::string>& words, const std::vector<Output>& descriptions,
+                                     uint32_t sample_rate) {
+  const std::vector<std::string> paths =
+      paths_in_order(paths_by_name(words, descriptions).value_or(words), descriptions);
   std::vector<LoadedValue> inputs;
   inputs.reserve(descriptions.size());
-  auto path = paths.begin();
-  for (const Output& input : descriptions) {
-    inputs.push_back(all_given || !is_fixed(input) ? read_value(*path++, input) : default_input(input));
+  for (size_t i = 0; i < descriptions.size(); ++i) {
+    const Output& input = descriptions[i];
+    if (paths[i].empty() && !is_fixed(input)) throw Refusal("there is no file for the input '" + input.name() + "'");
+    const uint32_t rate =
+        inputs.emplace_back(paths[i].empty() ? default_input(input) : read_value(paths[i], input)).sample_rate;
+    if (rate != 0 && sample_rate != 0 && rate != sample_rate) {
+      throw Refusal(paths[i] + " is sampled at " + std::to_string(rate) + " Hz, but the program takes " +
+                    std::to_string(sample_rate) + " Hz; resample it first");
+    }
   }
   return inputs;
 }

@@ -12,7 +12,8 @@ std::vector<Flag> flags_of(RunnerOptions& o) {
       {"data_path", "FILE,...", "The .ptd files that hold its weights, if it has any.", store(o.data_paths)},
       {"method_name", "NAME", "The method to run. Default: the program's first.", store(o.method_name)},
       {"inputs", "FILE,...",
-       "One file for each input. Default: tensors are ones, numbers as traced.\n"
+       "One file for each input, in order or as NAME=FILE.\n"
+       "Default: tensors are ones, numbers as traced.\n"
        ".npy   carries its dtype and shape\n"
        ".wav   float32 [channels, samples]; never resampled, padded or mixed\n"
        "other  raw bytes in memory order, at the largest shape",
@@ -22,16 +23,17 @@ std::vector<Flag> flags_of(RunnerOptions& o) {
       {"output_file", "BASE", "Write the outputs to BASE-0.bin, BASE-1.bin, ...", store(o.output_file)},
       {"output_format", "FORMAT", "bin (raw, in memory order), npy or wav. Default: bin.",
        store(o.output_format, {"bin", "npy", "wav"})},
-      {"sample_rate", "HZ", "The rate of WAV outputs. Default: the first WAV input's.",
+      {"sample_rate", "HZ", "The rate of WAV outputs. Default: the program's, or the first WAV input's.",
        store(o.sample_rate, 1, 10'000'000)},
       {"print_output", "MODE", "none, summary (the first and last 100 elements) or all. Default: summary.",
        store(o.print_output, {"none", "summary", "all"})},
-      {"expected", "FILE,...", "Compare the outputs with these files, and fail if they differ.", store(o.expected)},
+      {"expected", "FILE,...", "Compare the outputs with these files, in order or as NAME=FILE.", store(o.expected)},
       {"rtol", "X", "Relative tolerance for --expected. Default: 1e-4.", store(o.rtol)},
       {"atol", "X", "Absolute tolerance for --expected. Default: 2e-5.", store(o.atol)},
       {"num_executions", "N", "Run N times, keeping state, and report times and peak memory.",
        store(o.num_executions, 1, UINT32_MAX)},
       {"cpu_threads", "N", "Default: one for each performance core.", store(o.cpu_threads, -1, 1024)},
+      {"seed", "N", "Where the random numbers start. Default: 0.", store(o.seed, 0, INT64_MAX)},
       {"reference", "", "Run the file as written, on the plain loops, as firmware does.", store(o.reference)},
       {"profile", "", "Print a table of time by operator and delegate.", store(o.profile)},
       {"trace", "FILE", "Write a timeline in JSON, for Perfetto or chrome://tracing.", store(o.trace)},

@@ -21,7 +21,7 @@ struct RunnerOptions {
 
   std::string output_file;
   OutputFormat output_format = OutputFormat::kRaw;
-  int64_t sample_rate = 0;  // 0: that of the first WAV input.
+  int64_t sample_rate = 0;  // 0: the program's, or else that of the first WAV input.
   Printing print_output = Printing::kSummary;
 
   std::vector<std::string> expected;
@@ -31,6 +31,7 @@ struct RunnerOptions {
   int64_t num_executions = 1;
   bool report_timing = false;
   int64_t cpu_threads = -1;
+  int64_t seed = 0;
   bool reference = false;
   bool profile = false;
   std::string trace;

@@ -38,7 +38,10 @@ std::string output_text(const Output& output, Printing mode) {
 
 void print_outputs(const std::vector<Output>& outputs, Printing mode) {
   if (mode == Printing::kNone) return;
-  for (size_t i = 0; i < outputs.size(); ++i) std::printf("Output %zu: %s\n", i, output_text(outputs[i], mode).c_str());
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    const std::string name = outputs[i].name() == std::to_string(i) ? "" : " (" + printable(outputs[i].name()) + ")";
+    std::printf("Output %zu: %s%s\n", i, output_text(outputs[i], mode).c_str(), name.c_str());
+  }
 }
 
 void write_outputs(const std::vector<Output>& outputs, const std::vector<Output>& descriptions, const std::string& base,

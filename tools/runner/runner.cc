@@ -50,7 +50,18 @@ bool skip_line() {
 Options module_options(const RunnerOptions& options) {
   return {.data_files = {options.data_paths.begin(), options.data_paths.end()},
           .threads = static_cast<int>(std::max<int64_t>(options.cpu_threads, 0)),
-          .reference = options.reference};
+          .reference = options.reference,
+          .seed = static_cast<uint64_t>(options.seed)};
+}
+
+// 0 unless the program's metadata has a "sample_rate" that is one number of hertz.
+uint32_t stored_sample_rate(Module& module) {
+  const Result<std::map<std::string, std::vector<Output>>> metadata = module.metadata();
+  if (!metadata || !metadata->contains("sample_rate")) return 0;
+  const std::vector<Output>& values = metadata->at("sample_rate");
+  if (values.size() != 1 || values[0].kind() == WICK_STRING || values[0].numel() != 1) return 0;
+  const double rate = Array::copy_of(values[0].raw()).number(0).real();
+  return rate >= 1 && rate <= UINT32_MAX ? static_cast<uint32_t>(rate) : 0;
 }
 
 class Runner {
@@ -58,6 +69,7 @@ class Runner {
   explicit Runner(const RunnerOptions& options)
       : options_(options), module_(options.model_path, module_options(options)), profile_(!options.trace.empty()) {
     require(module_.status());
+    stored_sample_rate_ = input_sample_rate_ = stored_sample_rate(module_);
     if (!options.dump.empty()) dump_.emplace(options.dump);
   }
 
@@ -121,7 +133,7 @@ class Runner {
     const std::vector<Output> parameters = value_of(module_.describe_inputs(call.method));
     const std::vector<LoadedValue> inputs = call.inputs.empty() && options_.calls.empty()
                                                 ? default_inputs(parameters)
-                                                : read_inputs(call.inputs, parameters);
+                                                : read_inputs(call.inputs, parameters, stored_sample_rate_);
     const uint32_t sample_rate = output_sample_rate(call, inputs);
 
     observe(method, call.method);
@@ -137,7 +149,7 @@ class Runner {
     if (!options_.expected.empty()) check_expected(outputs);
   }
 
-  // A call without audio inputs, such as a decoder's after its encoder's, uses the rate of an earlier call.
+  // A call without audio inputs, such as a decoder's after its encoder's, uses the program's rate or an earlier call's.
   uint32_t output_sample_rate(const Call& call, const std::vector<LoadedValue>& inputs) {
     if (options_.sample_rate != 0) return static_cast<uint32_t>(options_.sample_rate);
     const auto audio = std::find_if(inputs.begin(), inputs.end(), [](const auto& in) { return in.sample_rate != 0; });
@@ -186,13 +198,13 @@ class Runner {
       wick_value value{sizeof(value)};
       wick_error error;
       if (wick_method_output(method, i, &value, &error) != WICK_OK) throw Refusal(error.message);
-      outputs.emplace_back(value);
+      outputs.emplace_back(value, wick_method_output_name(method, i));
     }
     return outputs;
   }
 
   void check_expected(const std::vector<Output>& outputs) const {
-    const std::vector<std::string>& paths = options_.expected;
+    const std::vector<std::string> paths = paths_by_name(options_.expected, outputs).value_or(options_.expected);
     if (paths.size() > outputs.size()) {
       throw Refusal("--expected names " + std::to_string(paths.size()) + " files, but the number of outputs is " +
                     std::to_string(outputs.size()));
@@ -219,6 +231,7 @@ class Runner {
   std::optional<Dump> dump_;
   std::set<const wick_method*> warned_of_;
   std::string running_;  // The method's name.
+  uint32_t stored_sample_rate_ = 0;
   uint32_t input_sample_rate_ = 0;
 };
 

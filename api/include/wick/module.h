@@ -10,6 +10,7 @@
 #include <complex>
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -78,9 +79,10 @@ constexpr wick_dtype dtype_of() {
 // An output or a description. It owns nothing; see wick_method_output for how long it is valid.
 class Output {
  public:
-  explicit Output(const wick_value& value) : value_(value) {}
+  explicit Output(const wick_value& value, const char* name = "") : value_(value), name_(name) {}
 
   const wick_value& raw() const { return value_; }
+  std::string name() const { return name_; }  // See wick_method_input_name.
   wick_kind kind() const { return value_.kind; }
   wick_dtype dtype() const { return value_.dtype; }
   bool dynamic() const { return value_.dynamic != 0; }
@@ -89,6 +91,11 @@ class Output {
     size_t count = value_.kind == WICK_NONE ? 0 : 1;
     for (int32_t d = 0; d < value_.rank; ++d) count *= static_cast<size_t>(value_.sizes[d]);
     return count;
+  }
+
+  // Empty unless this is a string.
+  std::string to_string() const {
+    return value_.kind == WICK_STRING && numel() > 0 ? std::string(static_cast<const char*>(value_.data), numel()) : "";
   }
 
   // A row-major copy. Empty if T is not the dtype; for a dtype that has no C++ type, use wick_value_copy.
@@ -107,6 +114,7 @@ class Output {
 
  private:
   wick_value value_;
+  const char* name_;
 };
 
 // An input. It borrows a tensor's elements until the call returns.
@@ -192,6 +200,7 @@ struct Options {
   uint64_t instruction_limit = 0;
   uint64_t memory_limit = 0;
   uint64_t rank_limit = 0;
+  uint64_t seed = 0;
 };
 
 // A program and one instance of it. If loading fails, status() and every later call give that error.
@@ -224,10 +233,10 @@ class Module {
   }
 
   Result<std::vector<Output>> describe_inputs(const std::string& name = "forward") const {
-    return list(name, wick_method_input_count, wick_method_describe_input);
+    return list(name, wick_method_input_name, wick_method_describe_input);
   }
   Result<std::vector<Output>> describe_outputs(const std::string& name = "forward") const {
-    return list(name, wick_method_output_count, wick_method_describe_output);
+    return list(name, wick_method_output_name, wick_method_describe_output);
   }
 
   Result<std::vector<Output>> run(const std::vector<Input>& inputs) { return run("forward", inputs); }
@@ -238,7 +247,45 @@ class Module {
     values.reserve(inputs.size());
     for (const Input& input : inputs) values.push_back(input.raw());
     if (Result<> ran = call(wick_method_run, *found, values.data(), values.size()); !ran) return ran.error();
-    return list(name, wick_method_output_count, wick_method_output);
+    return list(name, wick_method_output_name, wick_method_output);
+  }
+
+  // Inputs and outputs by name. Inputs that were None at export may be left out.
+  Result<std::map<std::string, Output>> run_named(const std::vector<std::pair<std::string, Input>>& inputs) {
+    return run_named("forward", inputs);
+  }
+  Result<std::map<std::string, Output>> run_named(const std::string& name,
+                                                  const std::vector<std::pair<std::string, Input>>& inputs) {
+    const Result<wick_method*> found = method(name);
+    if (!found) return found.error();
+    std::vector<const char*> names;
+    std::vector<wick_value> values;
+    for (const auto& [key, input] : inputs) {
+      names.push_back(key.c_str());
+      values.push_back(input.raw());
+    }
+    if (Result<> ran = call(wick_method_run_named, *found, names.data(), values.data(), values.size()); !ran)
+      return ran.error();
+    const Result<std::vector<Output>> outputs = list(name, wick_method_output_name, wick_method_output);
+    if (!outputs) return outputs.error();
+    std::map<std::string, Output> by_name;
+    for (const Output& output : *outputs) by_name.emplace(output.name(), output);
+    return by_name;
+  }
+
+  // What the file stores by key, such as "sample_rate": one value, or one for each item of a list. This runs the
+  // methods that hold them, so it is a call like any other.
+  Result<std::map<std::string, std::vector<Output>>> metadata() {
+    if (!status_) return status_.error();
+    std::map<std::string, std::vector<Output>> entries;
+    for (size_t i = 0; i < wick_program_method_count(program_.get()); ++i) {
+      if (wick_program_method_is_metadata(program_.get(), i) == 0) continue;
+      const std::string key = wick_program_method_name(program_.get(), i);
+      Result<std::vector<Output>> values = run(key, {});
+      if (!values) return values.error();
+      entries.emplace(key, std::move(*values));
+    }
+    return entries;
   }
 
   // For another thread, while run() is in progress.
@@ -289,25 +336,29 @@ class Module {
       return loaded;
     program_.reset(program);
 
-    const wick_options raw{
-        sizeof(raw),          options.threads,   options.reference ? 1U : 0U, options.instruction_limit,
-        options.memory_limit, options.rank_limit};
+    const wick_options raw{sizeof(raw),
+                           options.threads,
+                           options.reference ? 1U : 0U,
+                           options.instruction_limit,
+                           options.memory_limit,
+                           options.rank_limit,
+                           options.seed};
     wick_instance* instance = nullptr;
     Result<> created = check(wick_instance_create, program, &raw, &instance);
     instance_.reset(instance);
     return created;
   }
 
-  Result<std::vector<Output>> list(const std::string& name, size_t (*count)(const wick_method*),
+  Result<std::vector<Output>> list(const std::string& name, const char* (*name_of)(const wick_method*, size_t),
                                    wick_status (*get)(const wick_method*, size_t, wick_value*, wick_error*)) const {
     const Result<wick_method*> found = method(name);
     if (!found) return found.error();
     std::vector<Output> values;
-    for (size_t i = 0; i < count(*found); ++i) {
+    for (size_t i = 0; name_of(*found, i) != nullptr; ++i) {
       wick_value value{};
       value.struct_size = sizeof(value);
       if (Result<> got = call(get, *found, i, &value); !got) return got.error();
-      values.emplace_back(value);
+      values.emplace_back(value, name_of(*found, i));
     }
     return values;
   }

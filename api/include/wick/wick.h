@@ -116,6 +116,7 @@ typedef struct wick_options {
   uint64_t instruction_limit; /* The most instructions in one call. 0: 100 million. */
   uint64_t memory_limit;      /* The most bytes that the instance's methods may plan together. 0: 16 GiB. */
   uint64_t rank_limit;        /* The most dimensions of a tensor. 0: WICK_MAX_RANK, which is also the highest. */
+  uint64_t seed;              /* Where each method's random numbers start, at first and after a reset. */
 } wick_options;
 
 /* What a method did, for profilers and debuggers. Everything it points to is valid only during the callback. */
@@ -147,6 +148,9 @@ WICK_API void wick_program_free(wick_program* program);
 WICK_API size_t wick_program_method_count(const wick_program* program);
 /* Owned by the program. NULL if `index` is out of range. */
 WICK_API const char* wick_program_method_name(const wick_program* program, size_t index);
+/* Nonzero for a method that takes nothing and only returns constants, which is how a file stores metadata such as
+ * "sample_rate". Its name is the key, and running it gives the value: one output, or one for each item of a list. */
+WICK_API int32_t wick_program_method_is_metadata(const wick_program* program, size_t index);
 
 /* `options` may be NULL. */
 WICK_API wick_status wick_instance_create(const wick_program* program, const wick_options* options,
@@ -172,12 +176,18 @@ WICK_API wick_status wick_instance_restore_state(wick_instance* instance, const 
 WICK_API const char* wick_method_fallback_reason(const wick_method* method);
 
 WICK_API size_t wick_method_input_count(const wick_method* method);
-/* For bindings that take nested arguments: the tuples, lists, dicts and keywords that held the inputs at export, as the
+/* Inputs that the model writes to come back first among the outputs. */
+WICK_API size_t wick_method_output_count(const wick_method* method);
+/* A name is the path to the value in the model's own terms, such as "wave" or "state.0.keys". Where the file has none,
+ * it is the index, such as "2". No two inputs share one, nor two outputs. NULL if `index` is out of range. The text
+ * lives as long as the instance. */
+WICK_API const char* wick_method_input_name(const wick_method* method, size_t index);
+WICK_API const char* wick_method_output_name(const wick_method* method, size_t index);
+/* For bindings that take and give nested values: the tuples, lists, dicts and keywords that held them at export, as the
  * exporter's own text (PyTorch's treespec_dumps), unchecked. NULL if the file has none. It lives as long as the
  * instance. */
 WICK_API const char* wick_method_input_nesting(const wick_method* method);
-/* Inputs that the model writes to come back first among the outputs. */
-WICK_API size_t wick_method_output_count(const wick_method* method);
+WICK_API const char* wick_method_output_nesting(const wick_method* method);
 /* What the method takes and gives. `strides` are the order in which it keeps the tensor. `data` is NULL, but for a
  * number or a string that was built in at export. The pointers live as long as the instance. */
 WICK_API wick_status wick_method_describe_input(const wick_method* method, size_t index, wick_value* description,
@@ -189,6 +199,9 @@ WICK_API wick_status wick_method_describe_output(const wick_method* method, size
  * Different methods run at once unless they share buffers. A second call on a running method gives WICK_BUSY. */
 WICK_API wick_status wick_method_run(wick_method* method, const wick_value* inputs, size_t input_count,
                                      wick_error* error);
+/* The same, with a name for each input, and in any order. Inputs that were None at export may be left out. */
+WICK_API wick_status wick_method_run_named(wick_method* method, const char* const* names, const wick_value* inputs,
+                                           size_t input_count, wick_error* error);
 /* An output of the last call, in place, and row-major only if its strides say so. Its pointers are valid until the
  * method's next call or a change of state, so threads that share a method need a lock around the call and the reads. */
 WICK_API wick_status wick_method_output(const wick_method* method, size_t index, wick_value* output, wick_error* error);

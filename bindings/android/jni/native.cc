@@ -126,13 +126,18 @@ JNIEXPORT jbyteArray Java_wick_Native_methodName(JNIEnv* env, jclass, jlong prog
   return name != nullptr ? bytes_of(env, name) : nullptr;
 }
 
+JNIEXPORT jboolean Java_wick_Native_isMetadata(JNIEnv*, jclass, jlong program, jint index) {
+  return wick_program_method_is_metadata(handle_of<wick_program>(program), static_cast<size_t>(index)) != 0;
+}
+
 JNIEXPORT jlong Java_wick_Native_createInstance(JNIEnv* env, jclass, jlong program, jint threads, jboolean reference,
-                                                jlong instruction_limit, jlong memory_limit) {
+                                                jlong instruction_limit, jlong memory_limit, jlong seed) {
   const wick_options options{.struct_size = sizeof(options),
                              .threads = threads,
                              .reference = reference,
                              .instruction_limit = static_cast<uint64_t>(instruction_limit),
-                             .memory_limit = static_cast<uint64_t>(memory_limit)};
+                             .memory_limit = static_cast<uint64_t>(memory_limit),
+                             .seed = static_cast<uint64_t>(seed)};
   wick_instance* instance = nullptr;
   call(env, wick_instance_create, handle_of<wick_program>(program), &options, &instance);
   return number_of(instance);
@@ -170,6 +175,11 @@ JNIEXPORT jint Java_wick_Native_count(JNIEnv*, jclass, jlong method, jint list) 
   return static_cast<jint>(count(handle_of<wick_method>(method)));
 }
 
+JNIEXPORT jbyteArray Java_wick_Native_name(JNIEnv* env, jclass, jlong method, jint list, jint index) {
+  const auto name = list == kInputDescriptions ? wick_method_input_name : wick_method_output_name;
+  return bytes_of(env, name(handle_of<wick_method>(method), static_cast<size_t>(index)));
+}
+
 JNIEXPORT jlongArray Java_wick_Native_describe(JNIEnv* env, jclass, jlong method, jint list, jint index) {
   wick_value value;
   if (!get_value(env, method, list, index, value)) return nullptr;
@@ -180,7 +190,8 @@ JNIEXPORT jlongArray Java_wick_Native_describe(JNIEnv* env, jclass, jlong method
   return array;
 }
 
-JNIEXPORT void Java_wick_Native_run(JNIEnv* env, jclass, jlong method, jlongArray layouts, jobjectArray buffers) {
+JNIEXPORT void Java_wick_Native_run(JNIEnv* env, jclass, jlong method, jobjectArray names, jlongArray layouts,
+                                    jobjectArray buffers) {
   const std::vector<int64_t> numbers = numbers_of(env, layouts);
   const jsize count = env->GetArrayLength(buffers);
   std::vector<wick_value> inputs(count);
@@ -195,7 +206,19 @@ JNIEXPORT void Java_wick_Native_run(JNIEnv* env, jclass, jlong method, jlongArra
     if (!check_alignment(env, inputs[i], i)) return;
     layout += 3 + inputs[i].rank;
   }
-  call(env, wick_method_run, handle_of<wick_method>(method), inputs.data(), inputs.size());
+  if (names == nullptr) {
+    call(env, wick_method_run, handle_of<wick_method>(method), inputs.data(), inputs.size());
+    return;
+  }
+  std::vector<std::string> texts(count);
+  std::vector<const char*> pointers(count);
+  for (jsize i = 0; i < count; ++i) {
+    jobject name = env->GetObjectArrayElement(names, i);
+    texts[i] = text_of(env, static_cast<jbyteArray>(name));
+    pointers[i] = texts[i].c_str();
+    env->DeleteLocalRef(name);
+  }
+  call(env, wick_method_run_named, handle_of<wick_method>(method), pointers.data(), inputs.data(), inputs.size());
 }
 
 JNIEXPORT void Java_wick_Native_copyOutput(JNIEnv* env, jclass, jlong method, jint index, jobject buffer) {

@@ -57,6 +57,8 @@ class Options(Sized):
         ("reference", c_uint32),
         ("instruction_limit", c_uint64),
         ("memory_limit", c_uint64),
+        ("rank_limit", c_uint64),
+        ("seed", c_uint64),
     )
 
 
@@ -67,11 +69,15 @@ _INFALLIBLE: dict[str, tuple[Any, ...]] = {
     "wick_program_free": (None, c_void_p),
     "wick_program_method_count": (c_size_t, c_void_p),
     "wick_program_method_name": (c_char_p, c_void_p, c_size_t),
+    "wick_program_method_is_metadata": (c_int32, c_void_p, c_size_t),
     "wick_instance_free": (None, c_void_p),
     "wick_method_fallback_reason": (c_char_p, c_void_p),
     "wick_method_input_count": (c_size_t, c_void_p),
+    "wick_method_input_name": (c_char_p, c_void_p, c_size_t),
     "wick_method_input_nesting": (c_char_p, c_void_p),
     "wick_method_output_count": (c_size_t, c_void_p),
+    "wick_method_output_name": (c_char_p, c_void_p, c_size_t),
+    "wick_method_output_nesting": (c_char_p, c_void_p),
 }
 
 # The parameters of the others, without the last, which takes the message.

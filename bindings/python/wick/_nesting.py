@@ -1,16 +1,21 @@
-"""Puts nested arguments in the order in which the exporter numbered them, by the keys that the file holds."""
+"""Flattens arguments and nests results, by the structure that the file holds. schema/nesting.h gives its format."""
 
 from __future__ import annotations
 
+import collections
 import enum
+import functools
 import json
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from typing import Any, TypeAlias
 
 from ._errors import InputError
+from ._values import ValueInfo
 
 Keys: TypeAlias = tuple[Hashable, ...]
 
+_UNREADABLE = (ValueError, TypeError, LookupError, AttributeError, RecursionError)
+_LISTS = ("builtins.list", "torch.fx.immutable_collections.immutable_list")
 _DICTS = ("builtins.dict", "collections.OrderedDict", "torch.fx.immutable_collections.immutable_dict")
 
 
@@ -21,24 +26,26 @@ class Nesting:
     say must not contradict the file.
     """
 
-    def __init__(self, spec: bytes | None) -> None:
+    def __init__(self, spec: bytes | None, inputs: Sequence[ValueInfo]) -> None:
         """Takes what torch.utils._pytree.treespec_dumps wrote. Anything else says nothing about the inputs."""
         self._paths: list[Keys] = []  # For each input, the keys that lead to it.
         self._dicts: dict[int, dict[Keys, Keys]] = {}  # The keys of the dicts that start at an input, by their paths.
         self._spans: set[tuple[int, int]] = set()  # The inputs that each container holds.
-        self._keywords: Keys = ()
+        self._parameters: dict[str, tuple[Keys, range]] = {}  # The path and the inputs of each that has a name.
+        self._inputs = inputs
         self._outline = ""
         try:
-            _, root = json.loads(spec or b"")
-            positional, keywords = root["children_spec"]
-            parts = [self._read(child, ()) for child in positional["children_spec"]]
-            self._keywords = _keys_of(keywords)
-            self._dicts.setdefault(len(self._paths), {})[()] = self._keywords  # They may come as a dict, too.
-            for key, child in zip(self._keywords, keywords["children_spec"], strict=True):
-                parts.append(f"{key}={self._read(child, (key,))}")
+            positional, keywords = _root_of(spec)["children_spec"]
+            names = positional.get("fields") or [""] * len(positional["children_spec"])
+            pairs = zip(names, positional["children_spec"], strict=True)
+            parts = [self._read_parameter(name, child, ()) for name, child in pairs]
+            keys = _keys_of(keywords)
+            self._dicts.setdefault(len(self._paths), {})[()] = keys  # They may come as a dict, too.
+            for key, child in zip(keys, keywords["children_spec"], strict=True):
+                parts.append(self._read_parameter(str(key), child, (key,)))
             self._outline = f"({', '.join(parts)})"
-        except (ValueError, TypeError, LookupError, AttributeError, RecursionError):
-            self._paths, self._dicts, self._spans, self._keywords = [], {}, set(), ()
+        except _UNREADABLE:
+            self._paths, self._dicts, self._spans, self._parameters = [], {}, set(), {}
 
     def flatten(self, positional: Sequence[Any], keywords: Mapping[str, Any]) -> list[Any]:
         """The inputs in the file's order."""
@@ -46,11 +53,43 @@ class Nesting:
         for item in positional:
             self._place(item, (), inputs)
         if keywords:
-            if set(keywords) != set(self._keywords):
-                raise self._refusal(f"got the keywords {list(keywords)}, but was exported with {list(self._keywords)}")
-            for key in self._keywords:
-                self._place(keywords[str(key)], (key,), inputs)
+            self._place_keywords(keywords, inputs)
         return inputs
+
+    def _place_keywords(self, keywords: Mapping[str, Any], inputs: list[Any]) -> None:
+        """Each is the name of a parameter, or of one input."""
+        parameters = {name: entry for name, entry in self._parameters.items() if name in keywords}
+        positions = {info.name: position for position, info in enumerate(self._inputs)}
+        if unknown := [name for name in keywords if name not in parameters and name not in positions]:
+            raise self._refusal(f"got the keywords {list(keywords)}, but has no input {unknown[0]!r}")
+
+        placed = dict(enumerate(inputs))
+        for name, item in keywords.items():
+            if name in parameters:
+                path, span = parameters[name]
+                padded: list[Any] = [None] * span.start
+                self._place(item, path, padded)
+                values = padded[span.start :]
+            else:
+                span, values = range(positions[name], positions[name] + 1), [item]
+            if len(values) != len(span):
+                raise self._refusal(f"{name!r} holds {len(span)} inputs, but got {len(values)}")
+            if any(position in placed for position in span):
+                raise self._refusal(f"got two values for {name!r}")
+            placed.update(zip(span, values, strict=True))
+
+        for position, info in enumerate(self._inputs[len(inputs) :], len(inputs)):
+            if position not in placed and info.kind != "none":
+                raise self._refusal(f"got no value for {info.name!r}")
+            inputs.append(placed.get(position))
+
+    def _read_parameter(self, name: str, node: Any, path: Keys) -> str:
+        start = len(self._paths)
+        outline = self._read(node, path)
+        if not name:
+            return outline
+        self._parameters[name] = path, range(start, len(self._paths))
+        return f"{name}={outline}"
 
     def _read(self, node: Any, path: Keys) -> str:
         """Takes in one node of the spec, and gives its outline."""
@@ -100,6 +139,51 @@ class Nesting:
 
     def _refusal(self, problem: str) -> InputError:
         return InputError(f"{problem}; it takes {self._outline}" if self._outline else problem)
+
+
+def nester(spec: bytes | None, count: int) -> Callable[[Sequence[Any]], Any]:
+    """What puts `count` outputs into the model's own containers. Inputs that the model wrote come before that."""
+    try:
+        root = _root_of(spec)
+        positions = iter(range(count))
+        _nested(root, positions)
+        written = len(list(positions))
+    except (*_UNREADABLE, StopIteration):
+        return flat
+
+    def nest(outputs: Sequence[Any]) -> Any:
+        own = _nested(root, iter(outputs[written:]))
+        return (*outputs[:written], own) if written else own
+
+    return nest
+
+
+def flat(outputs: Sequence[Any]) -> Any:
+    return outputs[0] if len(outputs) == 1 else outputs
+
+
+def _nested(node: Any, leaves: Iterator[Any]) -> Any:
+    """A class of the model's own becomes a dict if it has keys, and otherwise a tuple."""
+    if node["type"] is None:
+        return next(leaves)
+    children = [_nested(child, leaves) for child in node["children_spec"]]
+    if "fields" in node:
+        return _named_tuple(tuple(node["fields"]))(*children)
+    if (keys := _keys_of(node)) or node["type"] in _DICTS:
+        return dict(zip(keys, children, strict=True))
+    return children if node["type"] in _LISTS else tuple(children)
+
+
+@functools.lru_cache
+def _named_tuple(fields: tuple[str, ...]) -> Any:
+    return collections.namedtuple("Outputs", fields, rename=True)
+
+
+def _root_of(spec: bytes | None) -> Any:
+    _, root = json.loads(spec or b"")
+    if root.get("wick", 1) != 1:
+        raise ValueError("a later version")
+    return root
 
 
 def is_container(item: object) -> bool:

@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import ctypes
+import operator
 import os
+import secrets
 import threading
 import weakref
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 from ._c_api import Options, Source, Value, call, library
 from ._errors import Error, InputError
-from ._nesting import Nesting, is_container
+from ._nesting import Nesting, flat, is_container, nester
 from ._values import ValueInfo, borrow, copy_out, describe, is_torch_tensor
 
 File: TypeAlias = "str | os.PathLike[str] | bytes | bytearray | memoryview"
@@ -35,18 +37,22 @@ class Program:
     methods: tuple[str, ...]
     """The names of its methods."""
 
-    def __init__(self, source: Source, data_files: list[Source], options: Options) -> None:
+    def __init__(self, source: Source, data_files: list[Source], options: Options, structured: bool = False) -> None:
         program, self._instance = ctypes.c_void_p(), ctypes.c_void_p()
         call(library.wick_program_load, source, (Source * len(data_files))(*data_files), len(data_files), program)
         try:
             count = library.wick_program_method_count(program)
             names = (library.wick_program_method_name(program, index) for index in range(count))
             self.methods = tuple(name.decode(errors="surrogateescape") for name in names)
+            is_metadata = library.wick_program_method_is_metadata
+            self._metadata_keys = [name for index, name in enumerate(self.methods) if is_metadata(program, index)]
             call(library.wick_instance_create, program, options, self._instance)
         finally:
             library.wick_program_free(program)
         self._borrowed = source, data_files
+        self._structured = structured
         self._nestings: dict[str, Nesting] = {}
+        self._nesters: dict[str, Callable[[Sequence[Any]], Any]] = {}
         # Not at exit, when a daemon thread may still be in a call.
         weakref.finalize(self, library.wick_instance_free, self._instance).atexit = False
         # Held until a call's outputs are copied, because the next call or a reset overwrites them.
@@ -59,19 +65,27 @@ class Program:
     def run(self, method: str, *inputs: Any, **keywords: Any) -> Any:
         """Runs a method on arrays, torch tensors or numbers, which may be nested in tuples, lists and dicts.
 
-        Dicts and keyword arguments are matched by the keys that they had at export.
+        Dicts and keyword arguments are matched by the names that they had at export.
 
-        Returns the output, or a tuple if there are several. They are copies: torch tensors if any input is one, and
-        otherwise NumPy arrays.
+        Returns the output, or a tuple if there are several, unless the program was loaded with `structured`. They are
+        copies: torch tensors if any input is one, and otherwise NumPy arrays.
         """
         return self._call(method, inputs, keywords)
 
+    @property
+    def metadata(self) -> dict[str, Any]:
+        """What the file stores by key, such as "sample_rate": a copy of what each of its constant methods returns."""
+        return {key: self._nest(key, self._run(key, (), as_tensors=False)) for key in self._metadata_keys}
+
     def signature(self, method: str = "forward") -> Signature:
-        """The dtypes, shapes and bounds of a method's inputs and outputs. Loads the method, as its first call does."""
+        """The names, dtypes and shapes of a method's inputs and outputs. Loads the method, as its first call does."""
         handle = self._method(method)
         inputs = _each(library.wick_method_describe_input, library.wick_method_input_count, handle)
         outputs = _each(library.wick_method_describe_output, library.wick_method_output_count, handle)
-        return Signature(tuple(map(describe, inputs)), tuple(map(describe, outputs)))
+        return Signature(
+            _described(inputs, library.wick_method_input_name, handle),
+            _described(outputs, library.wick_method_output_name, handle),
+        )
 
     def fallback_reason(self, method: str = "forward") -> str | None:
         """Why the optimizer had to leave a method, or a part of it, to run as written, which is correct but slow.
@@ -108,13 +122,19 @@ class Program:
     def _call(self, method: str, inputs: Sequence[Any], keywords: Mapping[str, Any]) -> Any:
         if keywords or any(map(is_container, inputs)):
             if method not in self._nestings:
-                self._nestings[method] = Nesting(library.wick_method_input_nesting(self._method(method)))
+                spec = library.wick_method_input_nesting(self._method(method))
+                self._nestings[method] = Nesting(spec, self.signature(method).inputs)
             try:
                 inputs = self._nestings[method].flatten(inputs, keywords)
             except InputError as error:
                 raise InputError(f"{method}: {error}") from None
         outputs = self._run(method, inputs, as_tensors=any(map(is_torch_tensor, inputs)))
-        return outputs[0] if len(outputs) == 1 else outputs
+        return self._nest(method, outputs) if self._structured else flat(outputs)
+
+    def _nest(self, method: str, outputs: Sequence[Any]) -> Any:
+        if method not in self._nesters:
+            self._nesters[method] = nester(library.wick_method_output_nesting(self._method(method)), len(outputs))
+        return self._nesters[method](outputs)
 
     def _run(self, method: str, inputs: Sequence[Any], as_tensors: bool) -> tuple[Any, ...]:
         values = []
@@ -145,6 +165,8 @@ def load(
     reference: bool = False,
     memory_limit: int = 0,
     instruction_limit: int = 0,
+    seed: int | None = 0,
+    structured: bool = False,
 ) -> Program:
     """Loads a .pte file, from a path or from its bytes.
 
@@ -155,16 +177,25 @@ def load(
         reference: Run the file as written, with no optimizer and on the plain loops, as firmware does.
         memory_limit: The most bytes that the program may ask for. 0 means 16 GiB.
         instruction_limit: The most instructions in one call. 0 means 100 million.
+        seed: Where each method's random numbers start, at first and after a reset. None draws one from the system.
+        structured: Return results in the model's own tuples, lists and dicts, rather than flat.
     """
     if isinstance(data_files, str | os.PathLike | bytes | bytearray | memoryview):
         data_files = [data_files]
     # ctypes would wrap these around in silence.
     if not (0 <= threads < 2**31 and 0 <= memory_limit < 2**64 and 0 <= instruction_limit < 2**64):
         raise ValueError("threads, memory_limit or instruction_limit is negative or too large")
+    seed = secrets.randbits(64) if seed is None else operator.index(seed)
+    if not 0 <= seed < 2**64:
+        raise ValueError(f"the seed is {seed}, but must be from 0 to 2**64 - 1")
     options = Options(
-        threads=threads, reference=bool(reference), memory_limit=memory_limit, instruction_limit=instruction_limit
+        threads=threads,
+        reference=bool(reference),
+        memory_limit=memory_limit,
+        instruction_limit=instruction_limit,
+        seed=seed,
     )
-    return Program(_source(program), [_source(file) for file in data_files], options)
+    return Program(_source(program), [_source(file) for file in data_files], options, structured)
 
 
 def _source(file: File) -> Source:
@@ -175,6 +206,10 @@ def _source(file: File) -> Source:
     if b"\0" in path:
         raise ValueError(f"the path {file!r} has a null byte")
     return Source(path=path)
+
+
+def _described(values: list[Value], name: Any, method: ctypes.c_void_p) -> tuple[ValueInfo, ...]:
+    return tuple(describe(value, name(method, index).decode(errors="replace")) for index, value in enumerate(values))
 
 
 def _each(get: Any, count: Any, method: ctypes.c_void_p) -> list[Value]:

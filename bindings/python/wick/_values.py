@@ -6,7 +6,7 @@ import contextlib
 import ctypes
 import functools
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import numpy as np
@@ -30,13 +30,15 @@ class ValueInfo:
     shape: tuple[int, ...] = ()
     dynamic: bool = False
     """Whether `shape` is only an upper bound."""
+    name: str = field(default="", compare=False)
+    """The model's own, such as "wave" or "state.0.keys", or else the position, such as "2"."""
 
 
-def describe(value: Value) -> ValueInfo:
+def describe(value: Value, name: str) -> ValueInfo:
     if value.kind in (NONE, STRING):
-        return ValueInfo("none" if value.kind == NONE else "string")
+        return ValueInfo("none" if value.kind == NONE else "string", name=name)
     kind: Literal["tensor", "number"] = "tensor" if value.kind == TENSOR else "number"
-    return ValueInfo(kind, _NAMES[value.dtype], tuple(value.sizes[: value.rank]), bool(value.dynamic))
+    return ValueInfo(kind, _NAMES[value.dtype], tuple(value.sizes[: value.rank]), bool(value.dynamic), name)
 
 
 def is_torch_tensor(item: object) -> bool:

@@ -9,8 +9,14 @@ public final class Description {
   final DType dtype;
   final long[] shape;
   private final boolean dynamic;
+  private final String name;
 
   Description(Value.Kind kind, DType dtype, boolean dynamic, long... shape) {
+    this("", kind, dtype, dynamic, shape);
+  }
+
+  private Description(String name, Value.Kind kind, DType dtype, boolean dynamic, long[] shape) {
+    this.name = name;
     this.kind = kind;
     this.dtype = dtype;
     this.dynamic = dynamic;
@@ -20,7 +26,13 @@ public final class Description {
   static Description of(long method, int list, int index) {
     long[] fields = Native.describe(method, list, index);
     long[] shape = Arrays.copyOfRange(fields, 3, fields.length);
-    return new Description(Value.Kind.values()[(int) fields[0]], DType.of(fields[1]), fields[2] != 0, shape);
+    String name = Native.decode(Native.name(method, list, index));
+    return new Description(name, Value.Kind.values()[(int) fields[0]], DType.of(fields[1]), fields[2] != 0, shape);
+  }
+
+  /** The model's own, such as "wave" or "state.0.keys", or else the position, such as "2". */
+  public String getName() {
+    return name;
   }
 
   public Value.Kind getKind() {

@@ -6,6 +6,7 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collections;
 import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.locks.Lock;
@@ -30,6 +31,7 @@ public final class Module implements Closeable {
 
   private final long instance;
   private final List<String> methodNames;
+  private final List<String> metadataKeys = new ArrayList<>();
   // Native code reads their buffers for as long as the instance lives.
   private final List<Source> sources;
   // Calls share this lock. Changing the state, and closing, take it alone.
@@ -42,10 +44,13 @@ public final class Module implements Closeable {
   private Module(long program, Options options, List<Source> sources) {
     List<String> names = new ArrayList<>();
     for (byte[] name; (name = Native.methodName(program, names.size())) != null; ) names.add(Native.decode(name));
+    for (int i = 0; i < names.size(); ++i) {
+      if (Native.isMetadata(program, i)) metadataKeys.add(names.get(i));
+    }
     this.methodNames = Collections.unmodifiableList(names);
     this.sources = sources;
     this.instance = Native.createInstance(
-        program, options.threads, options.reference, options.instructionLimit, options.memoryLimit);
+        program, options.threads, options.reference, options.instructionLimit, options.memoryLimit, options.seed);
   }
 
   /** The native library's version, such as "0.1.0". */
@@ -84,6 +89,14 @@ public final class Module implements Closeable {
     return methodNames;
   }
 
+  /** What the file stores by key, such as "sample_rate": one value, or one for each item of a list. */
+  public Map<String, List<Value>> getMetadata() {
+    checkOpen();
+    Map<String, List<Value>> entries = new LinkedHashMap<>();
+    for (String key : metadataKeys) entries.put(key, run(key));
+    return entries;
+  }
+
   /** This also loads the method, which its first call would do otherwise. */
   public List<Description> describeInputs(String method) {
     return describe(method, Native.INPUT_DESCRIPTIONS);
@@ -101,15 +114,23 @@ public final class Module implements Closeable {
   /** The outputs are copies, which stay valid after later calls and after closing. */
   public List<Value> run(String method, Value... inputs) {
     // The caller could change its array between the two passes over it.
-    Value[] values = inputs.clone();
-    return holding(use.readLock(), () -> {
-      Method loaded = find(method);
-      synchronized (loaded) {
-        checkOpen();
-        call(loaded.handle, values);
-        return copyOutputs(loaded.handle);
-      }
-    });
+    return perform(method, null, inputs.clone());
+  }
+
+  /** Runs "forward". */
+  public Map<String, Value> runNamed(Map<String, Value> inputs) {
+    return runNamed("forward", inputs);
+  }
+
+  /** Inputs and outputs by {@link Description#getName}. Inputs that were None at export may be left out. */
+  public Map<String, Value> runNamed(String method, Map<String, Value> inputs) {
+    Map<String, Value> given = new LinkedHashMap<>(inputs);
+    byte[][] names = given.keySet().stream().map(Native::encode).toArray(byte[][]::new);
+    Map<String, Value> outputs = new LinkedHashMap<>();
+    for (Value output : perform(method, names, given.values().toArray(new Value[0]))) {
+      outputs.put(output.description.getName(), output);
+    }
+    return outputs;
   }
 
   /** Makes the calls that are running now end with the status CANCELLED before their next instruction. */
@@ -201,7 +222,18 @@ public final class Module implements Closeable {
     });
   }
 
-  private static void call(long method, Value[] inputs) {
+  private List<Value> perform(String method, byte[][] names, Value[] inputs) {
+    return holding(use.readLock(), () -> {
+      Method loaded = find(method);
+      synchronized (loaded) {
+        checkOpen();
+        call(loaded.handle, names, inputs);
+        return copyOutputs(loaded.handle);
+      }
+    });
+  }
+
+  private static void call(long method, byte[][] names, Value[] inputs) {
     int length = 0;
     for (Value input : inputs) length += 3 + input.description.shape.length;
     long[] layouts = new long[length];
@@ -215,7 +247,7 @@ public final class Module implements Closeable {
       for (long size : input.shape) layouts[next++] = size;
       buffers[i] = inputs[i].data;
     }
-    Native.run(method, layouts, buffers);
+    Native.run(method, names, layouts, buffers);
   }
 
   private static List<Value> copyOutputs(long method) {

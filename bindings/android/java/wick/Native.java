@@ -35,8 +35,10 @@ final class Native {
   /** Null past the last method. */
   static native byte[] methodName(long program, int index);
 
+  static native boolean isMetadata(long program, int index);
+
   static native long createInstance(
-      long program, int threads, boolean reference, long instructionLimit, long memoryLimit);
+      long program, int threads, boolean reference, long instructionLimit, long memoryLimit, long seed);
 
   static native void freeInstance(long instance);
 
@@ -51,11 +53,13 @@ final class Native {
 
   static native int count(long method, int list);
 
+  static native byte[] name(long method, int list, int index);
+
   /** The kind, the dtype, whether the sizes are dynamic, and the sizes. */
   static native long[] describe(long method, int list, int index);
 
-  /** {@code layouts} has a kind, a dtype, a rank and the sizes for each input. */
-  static native void run(long method, long[] layouts, ByteBuffer[] buffers);
+  /** {@code layouts} has a kind, a dtype, a rank and the sizes for each input. {@code names} may be null. */
+  static native void run(long method, byte[][] names, long[] layouts, ByteBuffer[] buffers);
 
   static native void copyOutput(long method, int index, ByteBuffer buffer);
 

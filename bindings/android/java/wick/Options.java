@@ -6,6 +6,7 @@ public final class Options {
   boolean reference;
   long instructionLimit;
   long memoryLimit;
+  long seed;
 
   /** By default, one for each performance core. */
   public Options threads(int threads) {
@@ -28,6 +29,12 @@ public final class Options {
   /** The most memory that the methods may plan. */
   public Options memoryLimit(long bytes) {
     memoryLimit = checked(bytes);
+    return this;
+  }
+
+  /** Where each method's random numbers start, at first and after a reset. */
+  public Options seed(long seed) {
+    this.seed = seed;
     return this;
   }
 

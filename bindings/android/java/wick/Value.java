@@ -138,6 +138,12 @@ public final class Value {
     return elements;
   }
 
+  /** The text of a string. */
+  public String toText() {
+    if (getKind() != Kind.STRING) throw new IllegalStateException("expected a string, but the value is " + this);
+    return Native.decode(Buffers.toArray(getData()));
+  }
+
   @Override
   public String toString() {
     return description.toString();

@@ -6,6 +6,7 @@ import Foundation
 public final class Module: @unchecked Sendable {
   public let methods: [String]
 
+  private let metadataKeys: [String]
   private let instance: OpaquePointer?
   /// Held from the start of a call until its outputs are copied.
   private let turn = NSLock()
@@ -16,7 +17,7 @@ public final class Module: @unchecked Sendable {
   /// Maps a .pte file and the .ptd files with its weights. For the options, where 0 is the default, see `wick_options`.
   public init(
     contentsOf url: URL, dataFiles: [URL] = [],
-    threads: Int32 = 0, instructionLimit: UInt64 = 0, memoryLimit: UInt64 = 0
+    threads: Int32 = 0, instructionLimit: UInt64 = 0, memoryLimit: UInt64 = 0, seed: UInt64 = 0
   ) throws {
     let paths = ([url] + dataFiles).map { strdup($0.path) }
     defer { paths.forEach { free($0) } }
@@ -33,31 +34,61 @@ public final class Module: @unchecked Sendable {
     var options = wick_options()
     options.struct_size = UInt32(MemoryLayout<wick_options>.stride)
     (options.threads, options.instruction_limit, options.memory_limit) = (threads, instructionLimit, memoryLimit)
+    options.seed = seed
     var instance: OpaquePointer?
     try check { wick_instance_create(program, &options, &instance, $0) }
     self.instance = instance
-    methods = (0..<wick_program_method_count(program)).map { String(cString: wick_program_method_name(program, $0)) }
+    let names = (0..<wick_program_method_count(program)).map { String(cString: wick_program_method_name(program, $0)) }
+    methods = names
+    metadataKeys = names.indices.filter { wick_program_method_is_metadata(program, $0) != 0 }.map { names[$0] }
   }
 
   deinit { wick_instance_free(instance) }
 
+  /// What the file stores by key, such as "sample_rate": one value, or one for each item of a list.
+  public func metadata() throws -> [String: [Value]] {
+    var entries: [String: [Value]] = [:]
+    for key in metadataKeys { entries[key] = try run([], method: key) }
+    return entries
+  }
+
   /// This also loads the method, which its first call would do otherwise.
   public func describeInputs(of method: String = "forward") throws -> [Description] {
-    try using(method) { try values(of: $0, wick_method_input_count, wick_method_describe_input).map(Description.init) }
+    try using(method) { handle in
+      try values(of: handle, wick_method_input_count, wick_method_describe_input).enumerated().map {
+        Description($0.element, name: String(cString: wick_method_input_name(handle, $0.offset)))
+      }
+    }
   }
 
   public func describeOutputs(of method: String = "forward") throws -> [Description] {
-    try using(method) {
-      try values(of: $0, wick_method_output_count, wick_method_describe_output).map(Description.init)
+    try using(method) { handle in
+      try values(of: handle, wick_method_output_count, wick_method_describe_output).enumerated().map {
+        Description($0.element, name: String(cString: wick_method_output_name(handle, $0.offset)))
+      }
     }
   }
 
   public func run(_ inputs: [Value], method: String = "forward") throws -> [Value] {
     try using(method) { handle in
-      cancellation.withLock { running = handle }
-      defer { cancellation.withLock { running = nil } }
-      try call(handle, inputs[...], [])
-      return try values(of: handle, wick_method_output_count, wick_method_output).map(Value.init(copying:))
+      try perform(handle, inputs) { lent, error in wick_method_run(handle, lent, lent.count, error) }
+    }
+  }
+
+  /// Inputs and outputs by `Description.name`. Inputs that were None at export may be left out.
+  public func run(named inputs: [String: Value], method: String = "forward") throws -> [String: Value] {
+    let copies = inputs.keys.map { strdup($0) }
+    defer { copies.forEach { free($0) } }
+    let names: [UnsafePointer<CChar>?] = copies.map { UnsafePointer($0) }
+    return try using(method) { handle in
+      let outputs = try perform(handle, Array(inputs.values)) { lent, error in
+        wick_method_run_named(handle, names, lent, lent.count, error)
+      }
+      var named: [String: Value] = [:]
+      for (index, output) in outputs.enumerated() {
+        named[String(cString: wick_method_output_name(handle, index))] = output
+      }
+      return named
     }
   }
 
@@ -87,6 +118,13 @@ public final class Module: @unchecked Sendable {
     try turn.withLock { try check { wick_instance_restore_state(instance, state, state.count, $0) } }
   }
 
+  private func perform(_ handle: OpaquePointer?, _ inputs: [Value], _ run: Run) throws -> [Value] {
+    cancellation.withLock { running = handle }
+    defer { cancellation.withLock { running = nil } }
+    try call(run, inputs[...], [])
+    return try values(of: handle, wick_method_output_count, wick_method_output).map(Value.init(copying:))
+  }
+
   private func using<Result>(_ method: String, _ body: (OpaquePointer?) throws -> Result) throws -> Result {
     // The handle and the outputs belong to the instance, which deinit frees.
     defer { withExtendedLifetime(self) {} }
@@ -98,17 +136,19 @@ public final class Module: @unchecked Sendable {
   }
 }
 
+private typealias Run = ([wick_value], UnsafeMutablePointer<wick_error>) -> wick_status
+
 /// Swift lends an array's address only within a closure, so this nests one level for each input.
-private func call(_ method: OpaquePointer?, _ inputs: ArraySlice<Value>, _ lent: [wick_value]) throws {
+private func call(_ run: Run, _ inputs: ArraySlice<Value>, _ lent: [wick_value]) throws {
   guard let (kind, tensor) = try inputs.first?.stored() else {
-    return try check { wick_method_run(method, lent, lent.count, $0) }
+    return try check { run(lent, $0) }
   }
   try tensor.shape.map(Int64.init).withUnsafeBufferPointer { sizes in
     try tensor.bytes.withUnsafeBytes { bytes in
       var value = emptyValue()
       (value.kind, value.dtype, value.rank) = (Int32(kind), tensor.dtype.code, Int32(clamping: sizes.count))
       (value.sizes, value.data) = (sizes.baseAddress, bytes.baseAddress)
-      try call(method, inputs.dropFirst(), lent + [value])
+      try call(run, inputs.dropFirst(), lent + [value])
     }
   }
 }

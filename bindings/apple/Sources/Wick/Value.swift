@@ -52,13 +52,16 @@ public enum Value: Equatable, Sendable {
 
 /// What a method takes or gives at one position. A plain number has an empty shape.
 public struct Description: Equatable, Sendable {
+  /// The model's own, such as "wave" or "state.0.keys", or else the position, such as "2".
+  public let name: String
   public let isTensor: Bool
   public let dtype: DType
   public let shape: [Int]
   /// Whether the shape is only an upper bound.
   public let isDynamic: Bool
 
-  init(_ value: wick_value) {
+  init(_ value: wick_value, name: String = "") {
+    self.name = name
     isTensor = value.kind == WICK_TENSOR
     dtype = DType(code: value.dtype)
     shape = UnsafeBufferPointer(start: value.sizes, count: Int(value.rank)).map { Int($0) }

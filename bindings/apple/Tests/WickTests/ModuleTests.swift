@@ -1,4 +1,5 @@
-// WICK_CASES names a folder into which test/conformance/exported.tar.gz has been unpacked.
+// WICK_CASES names a folder into which test/conformance/exported.tar.gz has been unpacked, and to which
+// test/api/testdata/named.pte has been copied.
 import Foundation
 import Wick
 import XCTest
@@ -31,6 +32,21 @@ final class ModuleTests: XCTestCase {
     XCTAssertEqual(try module.run([filled(2, 4), .int(3), .double(0.5), .bool(true)]), [try filled(6.5, 4)])
     let outputs = try program("io/none_and_numbers_out").run([filled(1, 3)])
     XCTAssertEqual(outputs, [.none, try filled(2, 3), .int(7), .none, .double(2.5), .bool(false)])
+  }
+
+  func testNamesMetadataAndSeed() throws {
+    let module = try Module(contentsOf: file("../named.pte"))
+    XCTAssertEqual(try module.describeInputs().map(\.name), ["x", "state.total", "bias", "gain"])
+    let outputs = try module.run(named: ["gain": filled(3, 2), "state.total": filled(10, 2), "x": filled(2, 2)])
+    XCTAssertEqual(outputs["y"], try filled(6, 2))
+    assertRefused(.invalidInput, "no input is called 'z'") { try module.run(named: ["z": filled(1, 2)]) }
+    XCTAssertEqual(try module.metadata()["labels"], [.string("yes"), .string("no")])
+
+    let noises = try [7, 7, 8].map { (seed: UInt64) in
+      try Module(contentsOf: file("../named.pte"), seed: seed).run([filled(0, 2)], method: "noise")
+    }
+    XCTAssertEqual(noises[0], noises[1])
+    XCTAssertNotEqual(noises[0], noises[2])
   }
 
   func testDataFiles() throws {

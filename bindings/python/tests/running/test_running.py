@@ -159,9 +159,9 @@ def test_inputs_are_matched_by_their_keys(inputs, keywords):
         (
             (X, D),
             {"shift": SHIFT, "scales": SCALE},
-            "it takes (_, {'left': _, 'right': [_, {7: _}]}, shift=_, scale=_)",
+            "no input 'scales'; it takes (_, {'left': _, 'right': [_, {7: _}]}, shift=_, scale=_)",
         ),
-        ((X, D, SCALE), {"shift": SHIFT}, "got the keywords ['shift']"),
+        ((X, D, SCALE), {"shift": SHIFT}, "got two values for 'shift'"),
         ((X, D), {}, "takes 6 inputs, but got 4"),
     ],
 )
