@@ -9,7 +9,7 @@ from torch import nn
 from torch.export import Dim
 
 import wick
-from wick._export import pipeline
+from wick._export import build
 
 UP_TO_64 = dynamic({0: Dim("n", min=2, max=64)})
 
@@ -36,10 +36,9 @@ def test_a_branch_on_values(refused):
 
 def test_a_size_fixed_while_tracing(refused):
     def forward(m, x):
-        count = int(x.shape[0])
-        return x * count
+        return sum(x[i] for i in range(x.shape[0]))
 
-    refused(Net(forward), "fixes it at 8", "count = int(x.shape[0])", dynamic_shapes=UP_TO_64)
+    refused(Net(forward), "fixes it at 8", "range(x.shape[0])", dynamic_shapes=UP_TO_64)
 
 
 def test_a_size_fixed_while_decomposing(refused):
@@ -51,18 +50,13 @@ def test_a_size_fixed_while_decomposing(refused):
     ("condition", "message"),
     [(lambda n: n < 20, "only up to 19"), (lambda n: n > 5, "shape [2]"), (lambda n: n % 16 != 0, "shape [16]")],
 )
-def test_a_branch_on_a_dynamic_size(refused, condition, message):
+def test_a_branch_on_a_dynamic_size_beside_state(refused, condition, message):
     def forward(m, x):
         if condition(x.shape[0]):
-            return x + 1
-        return x - 1
+            return x + m.calls.add_(1)
+        return x - m.calls.add_(1)
 
-    refused(Net(forward), message, "if condition(x.shape[0]):", dynamic_shapes=UP_TO_64)
-
-
-def test_a_recurrent_layer_with_a_dynamic_batch_and_length(refused):
-    model, shapes = Net(lambda m, x: m.layer(x), layer=nn.GRU(4, 4)), {0: Dim("n", max=9), 1: Dim("batch", max=4)}
-    refused(model, "only one of them", "m.layer(x)", inputs=(torch.randn(5, 3, 4),), dynamic_shapes=dynamic(shapes))
+    refused(Net(forward, calls=torch.zeros(1)), message, "if condition(x.shape[0]):", dynamic_shapes=UP_TO_64)
 
 
 def test_state_outside_buffers(refused):
@@ -121,7 +115,7 @@ def test_a_dimension_without_a_max_is_bounded_by_the_example(exported):
 def test_a_method_that_runs_as_written_gets_a_warning(monkeypatch, path, verify):
     # The exporter writes no such file, so one that negates its input twice over takes the place of its own.
     contents = (Path(__file__).parents[4] / "test/api/testdata/written_twice.pte").read_bytes()
-    monkeypatch.setattr(pipeline, "lower", lambda *_: contents)
+    monkeypatch.setattr(build, "lower", lambda *_: contents)
     with pytest.warns(UserWarning, match="forward runs as written, and so slowly, because .*twice") as warned:
         wick.export(Net(lambda m, x: -x), (torch.randn(2, 3),), path, verify=verify)
     assert warned[-1].filename == __file__

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import linecache
 import re
 import sys
@@ -25,7 +26,8 @@ _LAYERS = str(Path(torch.nn.__file__).with_name("modules"))
 Frame = tuple[str, int]  # A file and a line in it.
 
 
-def _is_models(file: str) -> bool:
+@functools.cache
+def is_models(file: str) -> bool:
     in_standard_library = file.startswith(str(Path(contextlib.__file__).parent)) and "-packages/" not in file
     generated = file.startswith("<") and not file.startswith(("<stdin", "<string", "<ipython", "<python"))
     return not (file.startswith(_TOOLS) or "/torchao/" in file or in_standard_library or generated)
@@ -38,7 +40,7 @@ def _is_layers(file: str) -> bool:
 def _place(frames: Iterable[Frame]) -> str:
     """The innermost frame that the model's author wrote or, failing that, of a torch.nn layer. Empty if none is."""
     frames = list(frames)
-    chosen = [frame for frame in frames if _is_models(frame[0])] or [frame for frame in frames if _is_layers(frame[0])]
+    chosen = [frame for frame in frames if is_models(frame[0])] or [frame for frame in frames if _is_layers(frame[0])]
     if not chosen:
         return ""
     file, line = chosen[-1]
@@ -58,6 +60,12 @@ def place_of(node: Node) -> str:
     """Where the model made `node`. For a weight or an input, where it is first used."""
     places = (_place(_frames_in(near.meta.get("stack_trace"))) for near in (node, *node.users, *node.all_input_nodes))
     return next(filter(None, places), "")
+
+
+def line_of(node: Node) -> str:
+    """The same place as "file.py:line"."""
+    found = re.search(r"at (.*:\d+)", place_of(node))
+    return Path(found[1]).name if found else ""
 
 
 def current_place() -> str:
@@ -111,7 +119,7 @@ def recording_every_line() -> Iterator[None]:
 
     def keep(_: object, stack: traceback.StackSummary) -> traceback.StackSummary:
         count = len(_since_export([(frame.filename, 0) for frame in stack]))
-        kept = (frame for frame in stack[-count:] if _is_models(frame.filename) or _is_layers(frame.filename))
+        kept = (frame for frame in stack[-count:] if is_models(frame.filename) or _is_layers(frame.filename))
         return traceback.StackSummary.from_list(kept)
 
     with mock.patch.object(torch.fx.proxy.TracerBase, "_filter_traceback_frames", keep):

@@ -48,6 +48,7 @@ def decompose(name: str, program: ExportedProgram, keep: Collection[Any]) -> Exp
         known = torch._decomp.decomposition_table
         stuck = {node.target for node in _without_out_variant(program, keep) if node.target in known}
         if stuck:
+            _tidy(program)
             table.update({operator: known[operator] for operator in stuck})
             program = _run(program, table)
         spell_out_numbers(program)
@@ -70,7 +71,8 @@ def _run(program: ExportedProgram, table: Any) -> ExportedProgram:
         node.target = _TWINS.get(node.target, node.target)
         if node.target in _CHECKS:
             node.graph.erase_node(node)
-    _tidy(program)
+    for module in modules_of(program):
+        module.graph.eliminate_dead_code()
     return program
 
 

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import torch
 from torch._guards import detect_fake_mode
 from torch.export import ExportedProgram
-from torch.fx import GraphModule, Node
+from torch.export.graph_signature import InputKind, OutputKind
+from torch.fx import GraphModule, Interpreter, Node
 from torch.fx.node import map_arg
+from torch.utils._pytree import tree_leaves
 
 
 def modules_of(program: ExportedProgram) -> list[GraphModule]:
@@ -19,8 +21,13 @@ def modules_of(program: ExportedProgram) -> list[GraphModule]:
 
 def calls_in(program: ExportedProgram) -> Iterator[Node]:
     """Every call of an operator that has a schema. The graph may be edited along the way."""
-    for module in modules_of(program):
-        yield from [node for node in module.graph.nodes if hasattr(node.target, "_schema")]
+    return calls_of(program.graph_module)
+
+
+def calls_of(root: GraphModule) -> Iterator[Node]:
+    for module in root.modules():
+        if isinstance(module, GraphModule):
+            yield from [node for node in module.graph.nodes if hasattr(node.target, "_schema")]
 
 
 def arguments_of(node: Node) -> Iterator[tuple[torch.Argument, Any]]:
@@ -70,3 +77,29 @@ def written_buffers(program: ExportedProgram) -> set[str]:
 def stored(program: ExportedProgram, name: str) -> torch.Tensor:
     """A parameter, buffer or constant, by its qualified name."""
     return program.state_dict[name] if name in program.state_dict else program.constants[name]
+
+
+class Recorder(Interpreter):
+    """Runs a decomposed graph in PyTorch, and keeps what `note` makes of each node's result, unless that is None."""
+
+    def __init__(self, program: ExportedProgram, note: Callable[[Node, Any], Any]) -> None:
+        super().__init__(program.graph_module)
+        self._program, self._note = program, note
+        self.noted: dict[Node, Any] = {}
+
+    def outputs(self, inputs: Any) -> list[Any]:
+        """The model's own, flat."""
+        signature, leaves = self._program.graph_signature, iter(tree_leaves(inputs))
+        arguments = [
+            next(leaves) if spec.kind == InputKind.USER_INPUT else stored(self._program, spec.target)
+            for spec in signature.input_specs
+        ]
+        with torch.random.fork_rng(devices=[]):
+            results = zip(self.run(*arguments, enable_io_processing=False), signature.output_specs, strict=True)
+        return [result for result, spec in results if spec.kind == OutputKind.USER_OUTPUT]
+
+    def run_node(self, node: Node) -> Any:
+        result = super().run_node(node)
+        if (noted := self._note(node, result)) is not None:
+            self.noted[node] = noted
+        return result

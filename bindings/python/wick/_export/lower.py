@@ -3,67 +3,82 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Collection, Mapping
+import copy
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
+from unittest import mock
 
 import torch
 from executorch.exir import EdgeCompileConfig, ExecutorchBackendConfig, to_edge, to_edge_transform_and_lower
 from executorch.exir.dialects._ops import ops
-from executorch.exir.pass_base import ExportPass, NodeMetadata, ProxyValue
 from executorch.exir.passes import MemoryPlanningPass
 from torch.export import ExportedProgram
 from torch.export.graph_signature import OutputKind, OutputSpec
 from torch.fx.experimental.symbolic_shapes import ShapeEnv
 
 from .blame import explained
+from .branches import largest_sizes
 from .graphs import stored, written_buffers
+from .joining import joining
+from .loops import emitting_loops
 from .narrow import NarrowInt64Pass
+from .passes import fused_passes
 from .recipe import Recipe
-
-
-class _SeparateAliases(ExportPass):
-    """Copies the two kinds of tensor that the exporter wrongly lets share another's bytes."""
-
-    def call_operator(self, op: Any, args: Any, kwargs: Any, meta: NodeMetadata) -> ProxyValue:
-        # A view becomes a row-major alias, whatever the order of the tensor that it views.
-        if op == ops.edge.aten.view_copy.default and not args[0].to_tensor().is_contiguous():
-            args = (self._row_major_copy(args[0], meta), *args[1:])
-        return super().call_operator(op, args, kwargs, meta)
-
-    def call_getitem(self, value: ProxyValue, key: int, meta: NodeMetadata) -> ProxyValue:
-        # A cond's result stays in its branch's memory, which every other branch and loop body uses too.
-        item = super().call_getitem(value, key, meta)
-        is_cond_result = value.node.target is torch.ops.higher_order.cond and item.is_tensor()
-        return self._row_major_copy(item, meta) if is_cond_result else item
-
-    def _row_major_copy(self, tensor: ProxyValue, meta: NodeMetadata) -> ProxyValue:
-        order = {"dim_order": list(range(tensor.to_tensor().dim()))}
-        return super().call_operator(ops.edge.dim_order_ops._clone_dim_order.default, (tensor,), order, meta.copy())
+from .shortcuts import settled_signatures, without_python_code
 
 
 def lower(
-    programs: Mapping[str, ExportedProgram], recipe: Recipe, quantized: Collection[str], narrow_int64: bool
+    programs: Mapping[str, ExportedProgram],
+    recipe: Recipe,
+    quantized: Collection[str],
+    narrow_int64: bool,
+    metadata: dict[str, Any],
+    sides: Mapping[str, Sequence[str]],
 ) -> bytes:
+    """`sides` are as `joining` takes them."""
     # The validity check refuses complex tensors, mixed dtypes and operators outside a core set. Wick runs them all.
     config = EdgeCompileConfig(_check_ir_validity=False)
     passes = [*recipe.edge_passes, *([NarrowInt64Pass()] if narrow_int64 else [])]
     state = set().union(*map(written_buffers, programs.values()))
-    with explained("the model cannot be lowered", "Express this with other operators."), _sizes_stay_dynamic():
+    advice = "Express this with other operators."
+    with explained("the model cannot be lowered", advice), _sizes_stay_dynamic(), fused_passes(), emitting_loops():
         if recipe.partitioner is None:
-            edge = to_edge(dict(programs), compile_config=config).transform(passes, config)
+            with _already_decomposed(), without_python_code():
+                edge = to_edge(dict(programs), metadata, compile_config=config)
+            edge = edge.transform(passes, config) if passes else edge
         else:
             delegates = {name: [recipe.partitioner] if name in quantized else [] for name in programs}
-            edge = to_edge_transform_and_lower(dict(programs), passes, delegates, compile_config=config)
-        for name in programs:
-            _drop_idle_writes(edge.exported_program(name))
-            _store_first_values(edge.exported_program(name), state)
+            edge = to_edge_transform_and_lower(dict(programs), passes, delegates, metadata, compile_config=config)
         plan = MemoryPlanningPass(share_mutable_buffers=len(programs) > 1 and bool(state))
-        return edge.to_executorch(ExecutorchBackendConfig([_SeparateAliases()], memory_planning_pass=plan)).buffer
+        with without_python_code(), settled_signatures(), joining(sides):
+            for name in programs:
+                _drop_idle_writes(edge.exported_program(name))
+                _store_first_values(edge.exported_program(name), state)
+            return edge.to_executorch(ExecutorchBackendConfig(memory_planning_pass=plan)).buffer
 
 
-def _sizes_stay_dynamic() -> contextlib.AbstractContextManager[None]:
+def _already_decomposed() -> contextlib.AbstractContextManager[Any]:
+    return mock.patch.object(ExportedProgram, "run_decompositions", lambda program, _: _copy_of(program))
+
+
+def _copy_of(program: ExportedProgram) -> ExportedProgram:
+    """Lowering edits graphs and signatures in place, and verification still needs them. The weights are shared."""
+    graph = copy.deepcopy(program.graph)
+    for copied, node in zip(graph.nodes, program.graph.nodes, strict=True):
+        copied.name = node.name  # Copying renames what is called like a builtin, such as "input".
+    module = torch.fx.GraphModule(program.graph_module, graph)
+    module.meta.update(program.graph_module.meta)
+    for name, body in module.named_children():
+        setattr(module, name, copy.deepcopy(body))
+    signature = copy.deepcopy(program.graph_signature)
+    return program._update(module, signature, state_dict=dict(program.state_dict), constants=dict(program.constants))
+
+
+@contextlib.contextmanager
+def _sizes_stay_dynamic() -> Iterator[None]:
     """Lowering compares strides to name each tensor's dim order, and would bind the sizes to what it saw."""
-    return ShapeEnv().suppress_guards()
+    with ShapeEnv().suppress_guards(), largest_sizes():
+        yield
 
 
 def _drop_idle_writes(program: ExportedProgram) -> None:
@@ -78,7 +93,6 @@ def _drop_idle_writes(program: ExportedProgram) -> None:
     kept = [pair for pair in zip(output.args[0], signature.output_specs, strict=True) if not is_idle(*pair)]
     output.args, signature.output_specs = (tuple(node for node, _ in kept),), [spec for _, spec in kept]
     program.graph.eliminate_dead_code()
-    program.graph_module.recompile()
 
 
 def _store_first_values(program: ExportedProgram, state: Collection[str]) -> None:

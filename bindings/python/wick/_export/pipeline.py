@@ -1,34 +1,35 @@
-"""The steps of an export: trace, quantize, decompose, lower, verify, write."""
+"""wick.export: reads its arguments, has the file built, and writes it."""
 
 from __future__ import annotations
 
 import contextlib
-import copy
 import os
 import secrets
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
 import torch
 from torch import nn
 from torch.export import ExportedProgram
+from torch.utils._pytree import keystr, tree_leaves_with_path
 
 from .._errors import Error
-from .._program import Program, load
+from .._program import Program
 from . import quantize as quantization
-from .assumptions import Assumptions
 from .blame import explained
-from .decompose import decompose
-from .graphs import written_buffers
-from .lower import lower
-from .model import Inputs, Method, borrowed, copy_of
-from .recipe import Recipe
+from .bounds import Bounds
+from .branches import ordinary_sizes
+from .build import Build
+from .idioms import without_fast_attention
+from .interface import Parameters, read_calls, read_metadata, read_shapes, shapes_by_name
+from .model import Inputs, Method, borrowed, copy_of, is_storable, unwritten_integers
+from .progress import progress
+from .shortcuts import shortcuts
 from .sizes import Example, read_example
-from .trace import TracedMethod, mark_as_written, trace
-from .verify import Subject, Verifier
+from .sources import shapes_of, unscripted
 
 
 @dataclass(frozen=True)
@@ -49,130 +50,106 @@ class ExportReport:
 
 
 def export(
-    model: nn.Module,
+    model: nn.Module | ExportedProgram,
     example_inputs: Inputs | Mapping[str, Inputs],
     path: str | os.PathLike[str],
     *,
+    kwargs: Mapping[str, Any] | None = None,
     dynamic_shapes: Any = None,
+    bounds: int | Mapping[str, int] | None = None,
+    metadata: Mapping[str, Any] | None = None,
     narrow_int64: bool = False,
     quantize: Literal["int8", "dynamic-int8", "int4"] | None = None,
     calibration: Iterable[Any] | Mapping[str, Iterable[Inputs]] | None = None,
-    target: Literal["host", "microcontroller"] = "host",
+    target: Literal["host", "microcontroller", "executorch"] = "host",
     verify: bool = True,
     tolerance: float | None = None,
 ) -> ExportReport:
     """Writes `model`, in inference mode, as a standard .pte file. The model is left as it was.
 
     Args:
+        model: A module, which may be or hold TorchScript, or an ExportedProgram, which keeps its dynamic shapes.
         example_inputs: The arguments of `forward`. Or such tuples by name, to export several of the model's methods,
             which then share its buffers.
+        kwargs: The keyword arguments of `forward`. With several methods, such dicts by name.
         dynamic_shapes: As for torch.export.export. With several methods, one such declaration by name.
+        bounds: The most that a size may be which depends on values, as a sum of durations does. One for all whose bound
+            cannot be inferred, or a dict by the "file.py:line" that a warning names.
+        metadata: Numbers, strings and tensors, or lists and dicts of them, to store by name. `Program.metadata` gives
+            them back, and executor_runner refuses recordings that do not have the "sample_rate".
         narrow_int64: Compute in int32 what the model computes in int64. The methods' signatures do not change.
         quantize: "int8" quantizes weights and activations, and needs `calibration`. "dynamic-int8" and "int4" quantize
             weights, and leave each call to scale the activations.
         calibration: Typical inputs, as a list of tuples. With several methods, such lists by name, or one list of
             (name, inputs) to run in order. A method that is not named stays in float.
         target: "microcontroller" makes a file that needs neither XNNPACK nor the optimizer, and verifies it so.
+            "executorch" makes one that ExecuTorch's own runtime runs, and verifies it there too.
         verify: Run the file in Wick and compare it with eager PyTorch, at several sizes if a dimension is dynamic.
         tolerance: The relative error that verification allows, in place of the default for each dtype.
 
     Raises:
         ExportError: With the line of the model that is at fault. Any earlier file at `path` is still in place.
     """
-    if not isinstance(model, nn.Module):
-        raise TypeError(f"the model must be a torch.nn.Module, not {type(model).__name__}")
+    if not isinstance(model, nn.Module | ExportedProgram):
+        raise TypeError(f"the model must be a torch.nn.Module or an ExportedProgram, not {type(model).__name__}")
     if (quantize == "int8") != (calibration is not None):
         raise ValueError("quantize='int8' needs calibration=, a list of typical inputs, and nothing else takes it")
     recipe = quantization.recipe_for(quantize, target)
     path = Path(path)
-    with _replacing(path) as draft, torch.no_grad(), _without_stock_warnings():
-        examples = _read_examples(model, example_inputs, dynamic_shapes)
-        assumptions = {name: Assumptions(example) for name, example in examples.items()}
-        calls = [(name, example.inputs) for name, example in examples.items()]
-        if calibration is not None:
-            calls = quantization.read_calibration(calibration, list(examples))
+    with _replacing(path) as draft, _exporting(), progress(path.name) as begin:
+        calls = read_calls(example_inputs, kwargs)
+        shapes = read_shapes(example_inputs, dynamic_shapes)
+        if isinstance(model, ExportedProgram):
+            shapes = shapes if dynamic_shapes is not None else {name: shapes_of(model, *calls[name]) for name in calls}
+            model = model.module(check_guards=False)
+        module = unscripted(model, calls)
+        with borrowed(module), unwritten_integers(module) as integers:
+            examples = {name: _read_example(module, name, *call, shapes.get(name)) for name, call in calls.items()}
+        typical = [(name, example.inputs) for name, example in examples.items()]
+        built = Build(
+            model=module,
+            examples=examples,
+            integers=integers,
+            target=target,
+            scheme=quantize,
+            recipe=recipe,
+            calibration=typical if calibration is None else quantization.read_calibration(calibration, list(examples)),
+            bounds=Bounds(bounds),
+            metadata=read_metadata(metadata, examples),
+            narrow_int64=narrow_int64,
+            verifies=verify,
+            tolerance=tolerance,
+            begin=begin,
+        ).run()
+        _warn_of_fallbacks(built.loaded)
+        draft.write_bytes(built.contents)
+    return ExportReport(path, len(built.contents), built.errors)
 
-        traced, simulations = _trace_and_quantize(model, examples, assumptions, quantize, recipe, calls)
-        graphs = {}
-        for name, program in traced.items():
-            keep = (
-                recipe.partitioner.ops_to_not_decompose(program)[0]
-                if recipe.partitioner and name in simulations
-                else ()
+
+@contextlib.contextmanager
+def _exporting() -> Iterator[None]:
+    with torch.no_grad(), _without_stock_warnings(), shortcuts(), without_fast_attention(), ordinary_sizes():
+        yield
+
+
+def _read_example(model: nn.Module, name: str, inputs: Inputs, keywords: Mapping[str, Any], shapes: Any) -> Example:
+    call = getattr(model, name, None), inputs, keywords
+    parameters, arguments = Parameters.of(*call), (*inputs, *keywords.values())
+    method = Method(model, name, parameters)
+    with explained(f"{name} fails on the example inputs in PyTorch", "Give inputs that the model accepts."):
+        _warn_of_objects(name, method.unfiltered(copy_of(arguments)))
+    with explained(f"dynamic_shapes does not fit {name}", "It takes the same forms as in torch.export.export."):
+        return replace(read_example(method, arguments, shapes_by_name(*call, shapes)), parameters=parameters)
+
+
+def _warn_of_objects(name: str, result: Any) -> None:
+    for path, leaf in tree_leaves_with_path(result):
+        if not is_storable(leaf):
+            warnings.warn(
+                f"the file leaves out the result{keystr(path)} of {name}, a {type(leaf).__name__}. To return its "
+                "tensors, register the class with torch.utils._pytree",
+                stacklevel=4,
             )
-            with assumptions[name].recording():
-                graphs[name] = decompose(name, program, keep)
-            assumptions[name].check_bounds(graphs[name])
-        contents = lower(graphs, recipe, simulations.keys(), narrow_int64)
-
-        loaded = load(contents, reference=target == "microcontroller")
-        errors: Mapping[str, tuple[float, ...]] = {}
-        if verify:
-            subjects = {
-                name: Subject(
-                    Method(model, name), simulations.get(name), graphs[name], example, assumptions[name].probes()
-                )
-                for name, example in examples.items()
-            }
-            verifier = Verifier(model, subjects, tolerance)
-            errors = verifier.run(loaded)
-            if target == "host":
-                verifier.check_optimizer(loaded, load(contents, reference=True))
-        _warn_of_fallbacks(loaded)
-        draft.write_bytes(contents)
-    return ExportReport(path, len(contents), errors)
-
-
-def _read_examples(model: nn.Module, inputs: Any, dynamic_shapes: Any) -> dict[str, Example]:
-    if not isinstance(inputs, Mapping):
-        inputs, dynamic_shapes = {"forward": inputs}, {"forward": dynamic_shapes}
-    dynamic_shapes = {} if dynamic_shapes is None else dynamic_shapes
-    if not inputs or not isinstance(dynamic_shapes, Mapping) or not set(dynamic_shapes) <= set(inputs):
-        raise ValueError("with a dict of example inputs by method, dynamic_shapes must be a dict with the same names")
-    examples = {}
-    with borrowed(model):
-        for name, arguments in inputs.items():
-            if not isinstance(arguments, tuple | list):
-                raise TypeError(f"the example inputs of {name} must be a tuple, not {type(arguments).__name__}")
-            method = Method(model, name)
-            with explained(f"{name} fails on the example inputs in PyTorch", "Give inputs that the model accepts."):
-                method(*copy_of(tuple(arguments)))
-            with explained(f"dynamic_shapes does not fit {name}", "It takes the same forms as in torch.export.export."):
-                examples[name] = read_example(method, tuple(arguments), dynamic_shapes.get(name))
-    return examples
-
-
-def _trace_and_quantize(
-    model: nn.Module,
-    examples: Mapping[str, Example],
-    assumptions: Mapping[str, Assumptions],
-    scheme: str | None,
-    recipe: Recipe,
-    calibration: Iterable[quantization.Call],
-) -> tuple[dict[str, ExportedProgram], dict[str, nn.Module]]:
-    """Each method's graph and, for those that are quantized, a module that simulates it in PyTorch."""
-
-    def trace_checked(name: str, method: nn.Module) -> ExportedProgram:
-        with assumptions[name].recording():
-            program = trace(name, method, examples[name])
-        assumptions[name].check_bounds(program)
-        return program
-
-    with borrowed(model):
-        if scheme == "int4":
-            quantization.quantize_to_int4(model)
-        programs = {name: trace_checked(name, TracedMethod(model, name)) for name in examples}
-    if scheme is None:
-        return programs, {}
-    if len(programs) > 1:
-        functional = {name: written_buffers(program.run_decompositions({})) for name, program in programs.items()}
-        for name, program in programs.items():
-            mark_as_written(program, set().union(*functional.values()) - functional[name])
-    if scheme == "int4":
-        return programs, {name: program.module(check_guards=False) for name, program in programs.items()}
-    simulations = quantization.quantize_graphs(model, programs, recipe, calibration)
-    rewritten = {name: recipe.rewrite(_copy_of_graph(module)) for name, module in simulations.items()}
-    return programs | {name: trace_checked(name, module) for name, module in rewritten.items()}, simulations
 
 
 def _warn_of_fallbacks(program: Program) -> None:
@@ -180,10 +157,6 @@ def _warn_of_fallbacks(program: Program) -> None:
         with contextlib.suppress(Error):  # Unverified, a method may need an operator that only the user's build has.
             if reason := program.fallback_reason(name):
                 warnings.warn(f"{name} runs as written, and so slowly, because {reason}", stacklevel=3)
-
-
-def _copy_of_graph(module: torch.fx.GraphModule) -> torch.fx.GraphModule:
-    return torch.fx.GraphModule(module, copy.deepcopy(module.graph))
 
 
 @contextlib.contextmanager

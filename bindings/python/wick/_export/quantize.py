@@ -20,8 +20,8 @@ _INT4_GROUP = 32  # The fewest weights that XNNPACK lets share a scale.
 
 
 def recipe_for(scheme: str | None, target: str) -> Recipe:
-    if target not in ("host", "microcontroller"):
-        raise ValueError(f"target must be 'host' or 'microcontroller', not {target!r}")
+    if target not in ("host", "microcontroller", "executorch"):
+        raise ValueError(f"target must be 'host', 'microcontroller' or 'executorch', not {target!r}")
     if scheme not in (None, "int8", "dynamic-int8", "int4"):
         raise ValueError(f"quantize must be None, 'int8', 'dynamic-int8' or 'int4', not {scheme!r}")
     if scheme is None:

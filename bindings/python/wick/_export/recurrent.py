@@ -1,4 +1,4 @@
-"""Stand-ins for LSTM, GRU and plain recurrent layers over a dynamic length, which the stock exporter unrolls."""
+"""Recurrent layers of dynamic length as loops of ATen's operators, for ExecuTorch's runtime."""
 
 from __future__ import annotations
 
@@ -8,8 +8,6 @@ from typing import Any
 import torch
 import torch.nn.functional as F
 from torch import Tensor
-
-from .blame import current_place, refusal
 
 # From the input's and the hidden state's contributions to the gates, and the state, to the next state.
 Cell = Callable[[Tensor, Tensor, Sequence[Tensor]], list[Tensor]]
@@ -38,8 +36,8 @@ CELLS: dict[Any, Cell] = {
 
 def has_dynamic_length(x: Tensor, *arguments: Any) -> bool:
     """Takes the arguments of a function in CELLS."""
-    packed, batch_first = not isinstance(arguments[2], bool), arguments[-1]
-    return not packed and isinstance(x.shape[int(batch_first)], torch.SymInt)
+    batch_first = arguments[-1]
+    return isinstance(x.shape[int(batch_first)], torch.SymInt)
 
 
 def looped(
@@ -59,9 +57,6 @@ def looped(
     directions = 2 if bidirectional else 1
     each = len(weights) // (layers * directions)
     x = x.transpose(0, 1) if batch_first else x
-    if isinstance(x.shape[1], torch.SymInt):  # The exporter never resizes what a loop carries.
-        problem = "a recurrent layer cannot have both its batch and its length dynamic"
-        raise refusal(problem, current_place(), "Declare only one of them dynamic.")
     last_states = []
     for layer in range(layers):
         outputs = []

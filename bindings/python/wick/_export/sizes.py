@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import torch
@@ -14,6 +14,7 @@ from torch.export import dynamic_shapes as declarations
 from torch.utils._pytree import keystr, tree_flatten, tree_leaves, tree_unflatten
 
 from .._errors import ExportError
+from .interface import Parameters
 from .model import Inputs, memory_format_of
 
 
@@ -47,6 +48,8 @@ class Example:
 
     inputs: Inputs
     variables: list[Variable]
+    parameters: Parameters = field(default_factory=Parameters, kw_only=True)
+    moved: Point = field(default_factory=dict, kw_only=True)  # Sizes to trace at, where the example is a special case.
 
     def at(self, point: Point) -> Inputs:
         """Inputs of other sizes, cut from or tiled with the example so that their values stay meaningful."""
@@ -61,7 +64,12 @@ class Example:
     def traceable(self) -> Point:
         """The example's sizes, but no 1, which the tracer takes for a constant."""
         ones = (v for v in self.variables if v.required and any(axis.size(v.example) == 1 for axis in v.axes))
-        return {variable: variable.example + 1 for variable in ones if variable.example < variable.high}
+        return {variable: variable.example + 1 for variable in ones if variable.example < variable.high} | dict(
+            self.moved
+        )
+
+    def traced_inputs(self) -> Inputs:
+        return self.at(self.traceable())
 
     def dynamic_shapes(self, inputs: Inputs) -> ShapesCollection | None:
         """Declares only ranges. With a named Dim the tracer gives up on any condition that it cannot prove for all

@@ -2,20 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import torch
 from torch import nn
+from torch._guards import detect_fake_mode
 from torch.export import ExportedProgram
 from torch.overrides import TorchFunctionMode
 from torch.utils._pytree import tree_map_only
 
 from .._errors import ExportError
-from . import recurrent, spectral
+from . import spectral
 from .blame import explained, recording_every_line
+from .branches import NeedsValues, following_the_example, with_checks
+from .conversions import ConversionsChanged, symbolic_conversions
 from .graphs import insert_before
-from .model import Inputs, Method, copy_of
+from .idioms import Idioms, library_idioms
+from .interface import Parameters
+from .model import Inputs, Method, attributes_restored, copy_of, integers_in
+from .operators import whole_operators
+from .scalars import SizeArithmetic
 from .sizes import Example
 
 
@@ -25,19 +32,30 @@ class _StandIns(TorchFunctionMode):
     def __torch_function__(self, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         if function in (torch.istft, torch.Tensor.istft):
             return spectral.istft(*args, **kwargs or {})
-        if function in recurrent.CELLS and not kwargs and recurrent.has_dynamic_length(*args):
-            return recurrent.looped(recurrent.CELLS[function], *args)
         return function(*args, **kwargs or {})
 
 
 class TracedMethod(Method):
-    """A method as the tracer should see it."""
+    """A method as the tracer should see it. `integers` are tensors that never change, with their values."""
+
+    def __init__(
+        self, model: nn.Module, name: str, parameters: Parameters, integers: Mapping[str, int], only_aten: bool
+    ) -> None:
+        super().__init__(model, name, parameters)
+        self._integers, self._only_aten = integers, only_aten
+        self._buffer_names = {id(buffer): name for name, buffer in model.named_buffers()}
 
     def _call(self, inputs: Inputs) -> Any:
         slots = [(module._buffers, name) for module in self.model.modules() for name in module._buffers]
         before = [table[name] for table, name in slots]
-        with _StandIns():
+        buffers = dict(self.model.named_buffers(remove_duplicate=False))
+        idioms = Idioms({real: buffers[name] for real, name in self._buffer_names.items()})
+        integers = integers_in(self.model)
+        arithmetic = SizeArithmetic((integers[name], value) for name, value in self._integers.items())
+        whole = whole_operators(self._only_aten)
+        with following_the_example() as checks, library_idioms(), idioms, arithmetic, _StandIns(), whole:
             outputs = super()._call(inputs)
+        outputs = with_checks(outputs, checks)
 
         # `self.buffer = value` becomes a write. The tracer does that for the outermost module, and loses the others.
         assigned = [
@@ -72,7 +90,24 @@ def mark_as_written(program: ExportedProgram, buffers: Collection[str]) -> None:
 
 
 def trace(name: str, method: nn.Module, example: Example) -> ExportedProgram:
-    inputs = copy_of(example.at(example.traceable()))
     advice = "Rewrite this with tensor operations that torch.export can trace."
-    with explained(f"{name} cannot be traced", advice), recording_every_line():
-        return torch.export.export(method, inputs, dynamic_shapes=example.dynamic_shapes(inputs), strict=False)
+    with explained(f"{name} cannot be traced", advice), recording_every_line(), symbolic_conversions():
+        with_values = False
+        while True:
+            try:
+                return _attempt(method, example, with_values)
+            except NeedsValues:
+                with_values = True
+            except ConversionsChanged:
+                pass
+
+
+def _attempt(method: nn.Module, example: Example, with_values: bool) -> ExportedProgram:
+    inputs = copy_of(example.traced_inputs())
+    with attributes_restored(method), torch._functorch.config.patch(fake_tensor_propagate_real_tensors=with_values):
+        program = torch.export.export(method, inputs, dynamic_shapes=example.dynamic_shapes(inputs), strict=False)
+    if with_values:  # Later steps must not go by them.
+        mode = detect_fake_mode([node.meta.get("val") for node in program.graph.nodes])
+        mode.propagate_real_tensors = False
+        mode.shape_env.real_tensor_prop_unbacked_vals.clear()
+    return program

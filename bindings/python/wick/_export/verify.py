@@ -17,7 +17,7 @@ from torch.utils._pytree import keystr, tree_leaves, tree_leaves_with_path
 
 from .._errors import Error
 from .._program import Program
-from .assumptions import Assumption, Probe
+from .assumptions import Assumption, BrokenAssumption, Probe
 from .blame import explained, place_of, refusal
 from .compare import difference_in_form, difference_in_values, is_inexact, relative_error
 from .degenerate import Outputs, Trial
@@ -200,8 +200,8 @@ def _precision_of(graph: ExportedProgram) -> float:
     return max((torch.finfo(value.dtype).eps for value in values if is_inexact(value)), default=0.0)
 
 
-def _failure(call: _Call, problem: str, node: Any, advice: str) -> Error:
+def _failure(call: _Call, problem: str, node: Any, advice: str) -> Exception:
     if call.broken is None:
         return refusal(problem, place_of(node) if isinstance(node, Node) else "", advice)
     assumption = f"The graph was traced assuming {call.broken.condition}, which is false at this size"
-    return refusal(f"{problem}\n{assumption}", call.broken.place, _ADVICE_ON_SIZES)
+    return BrokenAssumption(refusal(f"{problem}\n{assumption}", call.broken.place, _ADVICE_ON_SIZES), call.broken)

@@ -1,0 +1,190 @@
+"""The steps from a model to a file's bytes: trace, quantize, decompose, lower, verify."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import torch
+from torch import nn
+from torch.export import ExportedProgram
+from torch.utils._pytree import tree_leaves
+
+from .._errors import ExportError
+from .._program import Program, load
+from . import quantize as quantization
+from .assumptions import Assumptions, BrokenAssumption
+from .blame import explained
+from .bounds import Bounds
+from .branches import drop_needless_checks
+from .decompose import decompose
+from .executorch_check import check_in_executorch
+from .graphs import written_buffers
+from .interface import recording_names
+from .lower import lower
+from .model import Inputs, Method, borrowed, copy_of
+from .recipe import Recipe
+from .sides import Choice, Side, probes_of, side_at
+from .sizes import Example
+from .trace import TracedMethod, mark_as_written, trace
+from .verify import Subject, Verifier
+
+_MOST_SIDES = 8
+
+
+@dataclass(frozen=True)
+class Built:
+    contents: bytes
+    loaded: Program
+    errors: Mapping[str, tuple[float, ...]]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Build:
+    model: nn.Module
+    examples: Mapping[str, Example]
+    integers: Mapping[str, int]  # The 0-d integer tensors that never change.
+    target: str
+    scheme: str | None
+    recipe: Recipe
+    calibration: Iterable[quantization.Call]
+    bounds: Bounds
+    metadata: dict[str, Any]
+    narrow_int64: bool
+    verifies: bool
+    tolerance: float | None
+    begin: Callable[[str], None]  # Is told of each step.
+
+    def run(self) -> Built:
+        """If a graph fails at another size than the example's, the model is traced there too. If that does not help,
+        the first refusal stands."""
+        sides = {name: [Side(example)] for name, example in self.examples.items()}
+        first: ExportError | None = None
+        while True:
+            try:
+                return self._attempt(sides)
+            except BrokenAssumption as broken:
+                first = first or broken.error
+                if not self._try_elsewhere(sides, broken):
+                    raise first from None
+            except ExportError as error:
+                if first is None:
+                    raise
+                raise first from error
+
+    def _try_elsewhere(self, sides: Mapping[str, list[Side]], broken: BrokenAssumption) -> bool:
+        owners = ((own, side) for own in sides.values() for side in own if broken.assumption in side.assumptions)
+        own, side = next(owners, (None, None))
+        if own is None or side is None or broken.assumption is None:
+            return False
+        point = side.assumptions.way_around(broken.assumption, lambda point: side_at(own, point) is side)
+        if point is None:
+            return False
+        has_state = any(each.graph and written_buffers(each.graph) for group in sides.values() for each in group)
+        if self.scheme is None and not has_state and not (broken.fixes_size and side.example.moved):
+            own.append(Side(replace(side.example, moved=point), (*side.broken, broken.assumption)))
+            return len(own) <= _MOST_SIDES
+        # The example may be the special case, such as a length that needs no padding.
+        is_first_move = not side.example.moved
+        side.example, side.graph = replace(side.example, moved=point), None
+        return is_first_move
+
+    def _attempt(self, sides: Mapping[str, list[Side]]) -> Built:
+        simulations = self._quantize({name: own[0] for name, own in sides.items()}) if self.scheme else {}
+        for name, own in sides.items():
+            for side in own:
+                if side.graph is None:
+                    side.graph = self._decompose(name, side, self._trace(name, side), delegated=False)
+                side.assumptions.check_bounds(side.graph, lambda point, own=own, side=side: side_at(own, point) is side)
+        self.bounds.check_all_used()
+        graphs = {name: own[0].graph for name, own in sides.items()}
+        contents = self._lower(sides, simulations.keys())
+
+        self.begin("verifying")
+        loaded = load(contents, reference=self.target == "microcontroller")
+        verifier = None
+        if self.verifies:
+            subjects = {
+                name: Subject(self._eager(name), simulations.get(name), graphs[name], example, probes_of(sides[name]))
+                for name, example in self.examples.items()
+            }
+            verifier = Verifier(self.model, subjects, self.tolerance)
+        errors = verifier.run(loaded) if verifier else {}
+        if verifier and self.target != "microcontroller":
+            verifier.check_optimizer(loaded, load(contents, reference=True))
+        if self.target == "executorch":
+            check_in_executorch(contents, graphs, verifier.run if verifier else None)
+        return Built(contents, loaded, errors)
+
+    def _lower(self, sides: Mapping[str, list[Side]], quantized: Collection[str]) -> bytes:
+        self.begin("lowering")
+        graphs, parameters, joined = {}, {}, {}
+        for name, own in sides.items():
+            named = {name: own[0].graph}
+            if len(own) > 1:
+                named = {f"{name}, side {number}": side.graph for number, side in enumerate(own)}
+                joined[name] = list(named)[::-1]
+                named[name] = decompose(name, trace(name, Choice(own), self.examples[name]), ())
+            graphs |= named
+            parameters |= dict.fromkeys(named, self.examples[name].parameters)
+        with recording_names(graphs, parameters):
+            return lower(graphs, self.recipe, quantized, self.narrow_int64, self.metadata, joined)
+
+    def _eager(self, name: str) -> Method:
+        return Method(self.model, name, self.examples[name].parameters)
+
+    def _trace(self, name: str, side: Side) -> ExportedProgram:
+        self.begin(f"tracing {name}")
+        side.assumptions = Assumptions(side.example)
+        with borrowed(self.model), side.assumptions.recording():
+            method = TracedMethod(self.model, name, side.example.parameters, self.integers, self.target == "executorch")
+            program = trace(name, method, side.example)
+        side.assumptions.learn_symbols(program)
+        return program
+
+    def _quantize(self, sides: Mapping[str, Side]) -> dict[str, nn.Module]:
+        """Gives each side its graph. Returns, for those that are quantized, a module that simulates it in PyTorch."""
+        with borrowed(self.model):
+            if self.scheme == "int4":
+                quantization.quantize_to_int4(self.model)
+            programs = {name: self._trace(name, side) for name, side in sides.items()}
+        for name, side in sides.items():
+            side.assumptions.check_bounds(programs[name], side.takes)
+        self.begin("quantizing")
+        if len(programs) > 1:
+            written = {name: written_buffers(program.run_decompositions({})) for name, program in programs.items()}
+            for name, program in programs.items():
+                mark_as_written(program, set().union(*written.values()) - written[name])
+        if self.scheme == "int4":
+            simulations = {name: program.module(check_guards=False) for name, program in programs.items()}
+        else:
+            simulations = quantization.quantize_graphs(self.model, programs, self.recipe, self.calibration)
+            for name, module in simulations.items():
+                with sides[name].assumptions.recording():
+                    programs[name] = trace(name, self.recipe.rewrite(_copy_of_graph(module)), sides[name].example)
+                sides[name].assumptions.learn_symbols(programs[name])
+        for name, side in sides.items():
+            side.graph = self._decompose(name, side, programs[name], delegated=name in simulations)
+        return simulations
+
+    def _decompose(self, name: str, side: Side, program: ExportedProgram, delegated: bool) -> ExportedProgram:
+        """And deals with the branches and the sizes that depend on values."""
+
+        def eager(inputs: Inputs) -> list[Any]:
+            with borrowed(self.model):
+                return tree_leaves(copy_of(self._eager(name)(*copy_of(inputs))))
+
+        self.begin(f"decomposing {name}")
+        delegate = self.recipe.partitioner if delegated else None
+        with side.assumptions.recording():
+            graph = decompose(name, program, delegate.ops_to_not_decompose(program)[0] if delegate else ())
+        with explained(f"the sizes of {name} cannot be bounded", "State them with bounds=, or with torch._check."):
+            drop_needless_checks(graph, eager, side.example.traced_inputs())
+            self.bounds.apply(graph, side.example)
+        return graph
+
+
+def _copy_of_graph(module: torch.fx.GraphModule) -> torch.fx.GraphModule:
+    return torch.fx.GraphModule(module, copy.deepcopy(module.graph))
