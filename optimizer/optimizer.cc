@@ -8,6 +8,7 @@
 
 #include "backends/cpu/target.h"
 #include "backends/xnnpack/target/target.h"
+#include "kernels/simd/dispatch.h"
 #include "optimizer/fuse/passes.h"
 #include "optimizer/lift/lift.h"
 #include "optimizer/plan/graph_plan.h"
@@ -43,6 +44,8 @@ constexpr Pass kPasses[] = {
     {"fuse_norms", fuse_norms},
     {"fuse_linear", fuse_linear},
     {"fuse_convolution", fuse_convolution},
+    {"delay_resizing", delay_resizing},
+    {"hoist_activations", hoist_activations},
 
     {"place", nullptr, false},
 
@@ -55,6 +58,7 @@ constexpr Pass kPasses[] = {
 
 // The choices in placing that can be switched off too.
 constexpr std::string_view kXnnpack = "xnnpack";
+constexpr std::string_view kPixels = "pixels";
 constexpr std::string_view kWinograd = "winograd";
 constexpr std::string_view kChains = "chains";
 
@@ -83,7 +87,7 @@ class Pipeline {
     for (const Pass& pass : kPasses) {
       if (pass.is_optional && !skipped_.empty()) offer(pass.name);
     }
-    for (const std::string_view name : {kXnnpack, kWinograd, kChains}) offer(name);
+    for (const std::string_view name : {kXnnpack, kPixels, kWinograd, kChains}) offer(name);
     return unknown.empty() ? "" : "WICK_SKIP names '" + std::string(*unknown.begin()) + "', which is none of " + known;
   }
 
@@ -102,7 +106,12 @@ class Pipeline {
  private:
   void place_on_targets(Graph& graph) const {
     XnnpackTarget xnnpack(graph);
-    cpu::CpuTarget cpu(graph, {has_other_methods_, !skipped_.contains(kWinograd), !skipped_.contains(kChains)});
+    // With narrower vectors, Wick's channels-last kernels have not been shown to beat XNNPACK's.
+    const bool prefers_pixels = simd_level() >= SimdLevel::kAvx2 || skipped_.contains(kXnnpack);
+    cpu::CpuTarget cpu(graph, {.has_other_methods = has_other_methods_,
+                               .uses_pixels = prefers_pixels && !skipped_.contains(kPixels),
+                               .uses_winograd = !skipped_.contains(kWinograd),
+                               .makes_chains = !skipped_.contains(kChains)});
     Target* const targets[] = {&xnnpack, &cpu};
     place(graph, std::span(targets).subspan(skipped_.count(kXnnpack)));
   }

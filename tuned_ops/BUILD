@@ -10,6 +10,7 @@ wick_registry(
         "//tuned_ops/copies",
         "//tuned_ops/elementwise",
         "//tuned_ops/fft",
+        "//tuned_ops/images",
         "//tuned_ops/matrix",
         "//tuned_ops/recurrent",
         "//tuned_ops/reduce",

@@ -383,6 +383,52 @@ TEST_P(Lines, ChannelNorms) {
   }
 }
 
+WICK_SIMD_SUITE(Images);
+
+TEST_P(Images, AreResizedUpAndDown) {
+  const Array x = noise({2, 3, 11, 37});
+  for (const Ints& size : {Ints{1, 1}, {4, 90}, {11, 37}, {30, 5}, {23, 75}}) {
+    const std::vector<Output> out = {{kFloat32, {2, 3, size[0], size[1]}}};
+    for (const bool aligned : {false, true}) {
+      for (const std::string name : {"upsample_bilinear2d", "_upsample_bilinear2d_aa", "_upsample_bicubic2d_aa"})
+        EXPECT_TRUE(agrees("aten::" + name + ".out", {x, size, aligned, kNone, kNone}, out, 0, 1e-6));
+      EXPECT_TRUE(agrees("aten::upsample_bilinear2d.vec_out", {x, size, aligned, kNone}, out, 0, 1e-6));
+    }
+    EXPECT_TRUE(agrees("aten::_adaptive_avg_pool2d.out", {x, size}, out, 0, 1e-6));
+  }
+}
+
+TEST_P(Images, AreSampledInsideOutsideAndAtPointsThatAreNoNumbers) {
+  std::vector<float> points = noise({2, 15, 20, 2}, 2).values<float>();
+  for (float& point : points) point *= 1.4F;
+  std::ranges::copy(corners(), points.begin() + 7);
+  const Array grid = Array::of({2, 15, 20, 2}, points);
+  for (const int64_t padding : {0, 1}) {
+    for (const bool aligned : {false, true}) {
+      EXPECT_TRUE(agrees("aten::grid_sampler_2d.out", {noise({2, 3, 6, 9}), grid, 0, padding, aligned},
+                         {{kFloat32, {2, 3, 15, 20}}}, 0, 1e-6));
+    }
+  }
+}
+
+TEST(RunningSums, AcrossRowsAreExactlyThePlainOnes) {
+  for (const Sizes& sizes : {Sizes{2, 50, 9}, {3, 4, 600}, {5, 1, 3}}) {
+    for (const int64_t dim : {0, 1, -1})
+      EXPECT_TRUE(agrees("aten::cumsum.out", {noise(sizes), dim, kNone}, {{kFloat32, sizes}}));
+  }
+}
+
+WICK_SIMD_SUITE(ComplexProducts);
+
+TEST_P(ComplexProducts, OfAnySizeAndLayoutOfTheLeftFactor) {
+  for (const Sizes& s : {Sizes{3, 1, 1, 1}, {2, 6, 50, 6}, {2, 19, 7, 33}, {1, 4, 0, 3}}) {
+    const Array a = Array::random(kComplex64, {s[0], s[1], s[2]}, 1);
+    const Array b = Array::random(kComplex64, {s[0], s[2], s[3]}, 2);
+    for (const DimOrder& order : {DimOrder{0, 1, 2}, {2, 0, 1}})
+      EXPECT_TRUE(agrees("aten::bmm.out", {a.as(kComplex64, order), b}, {{kComplex64, {s[0], s[1], s[3]}}}, 0, 1e-5));
+  }
+}
+
 }  // namespace
 }  // namespace test
 }  // namespace wick

@@ -11,6 +11,7 @@ wick_library(
     deps = [
         "//kernels/attention",
         "//kernels/fft:tuned",
+        "//kernels/pixels",
         "//kernels/reduce",
         "//kernels/winograd",
         "//optimizer/fuse",

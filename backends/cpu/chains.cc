@@ -5,6 +5,7 @@
 #include "backends/cpu/chain_writer.h"
 #include "backends/cpu/fused.h"
 #include "backends/cpu/lowering.h"
+#include "optimizer/raise/writer.h"
 #include "tuned_ops/elementwise/evaluate.h"
 
 namespace wick::cpu {
@@ -61,7 +62,8 @@ void grow(Graph& graph, Positions& positions, std::vector<Node*>& chain, Written
 
 // Reading a slice or an expansion where it lies is free, so each chain may do so. A permutation is worth it only once.
 bool saves_the_copy(const Operand& copy, const Rearrange& view, const std::vector<Node*>& chain, bool feeds_view) {
-  if (view.reshapes()) return false;
+  // What becomes a view has no copy, and only a tensor that is read as it is can be overwritten.
+  if (view.reshapes() || (!feeds_view && keeps_bytes_in_order(view, copy) && !copy.is_row_major())) return false;
   if (view.step.type == ViewStep::kExpand) return true;
   if (copy.is_output || copy.is_constant) return false;
   if (!view.permutes())

@@ -1,7 +1,6 @@
-// A linear layer with all that follows it element by element: out = activation(x W + bias) + residual.
-#include "backends/cpu/fused.h"
+// A linear layer with all that follows it element by element.
+#include "backends/cpu/ending.h"
 #include "backends/cpu/lowering.h"
-#include "optimizer/fuse/tail.h"
 #include "optimizer/fuse/weights.h"
 #include "portable_ops/shape/views.h"
 #include "portable_ops/support/copy.h"
@@ -25,9 +24,11 @@ Matrix as_addend(const Tensor& addend, const Tensor& out, Index columns) {
   return one_row ? tuned::broadcast_matrix(addend) : Matrix();
 }
 
-void add_to(Context& ctx, Tensor& out, const Tensor& addend) {
-  ops::loop_over(out.sizes(), {&out, &addend}).run(ctx.workers, 1, [](const Run& run) {
-    for (Index i = 0; i < run.count; ++i) run.at<float>(0, i) += run.at<float>(1, i);
+// A residual that broadcasts in another way, and what comes after it.
+void add_to(Context& ctx, Tensor& out, const Tensor& addend, const Ending& ending) {
+  ops::loop_over(out.sizes(), {&out, &addend}).run(ctx.workers, 1, [&](const Run& run) {
+    for (Index i = 0; i < run.count; ++i)
+      run.at<float>(0, i) = std::min(std::max(run.at<float>(0, i) + run.at<float>(1, i), ending.low), ending.high);
   });
 }
 
@@ -62,25 +63,26 @@ struct FusedLinear {
     if (!shape.empty()) WICK_TRY(ops::reshape_view(ctx, result, frame.integers(shape)));
     WICK_TRY(out.resize(result.sizes(), ctx.error));
     product.c = out.data<float>();
-    product.epilogue.activation = activation;
+    product.epilogue = epilogue_of(ending, frame);
     if (const Tensor* row = frame.optional(bias)) product.epilogue.bias = tuned::broadcast_matrix(*row);
-    const Tensor* addend = frame.optional(residual);
+    const Tensor* addend = frame.optional(ending.residual);
     if (addend != nullptr) {
       WICK_TRY(ops::check_broadcasts_to(ctx, addend->sizes(), out.sizes()));
       product.epilogue.residual = as_addend(*addend, out, columns);
     }
+    const bool adds_later = addend != nullptr && product.epilogue.residual.data == nullptr;
+    if (adds_later) product.epilogue.high = -(product.epilogue.low = -INFINITY);
     WICK_TRY(tuned::multiply_all(ctx, product, 1, [](Index, Gemm&) {}));
-    if (addend != nullptr && product.epilogue.residual.data == nullptr) add_to(ctx, out, *addend);
+    if (adds_later) add_to(ctx, out, *addend, ending);
     return Status::kOk;
   }
 
   Input x, weight, bias;
   WeightFormat format;
   Index depth, columns;
-  Activation activation = Activation::kNone;
   Inputs shape;  // In which the product meets the residual. If empty, that of `x` with `columns`.
-  Input residual;
-  WICK_OPERATOR("wick::linear", x, weight, bias, shape, residual)
+  Ending ending;
+  WICK_OPERATOR("wick::linear", x, weight, bias, shape, ending)
 };
 
 // A few rows read the weights best as they are in the file.
@@ -118,8 +120,9 @@ Node* lower_linear(Graph& graph, Node* node, bool may_pack) {
       return is_bias(addend, fused.columns) && result.extent(-1).is(fused.columns);
     });
   }
-  fused.activation = tail.take_activation();
-  fused.residual = tail.take_addend([](const Operand& addend, const Operand& result) {
+  // Where a reshape has changed the rows, no dimension is the channels.
+  const int channels = tail.last()->out()->extent(-1).is(fused.columns) ? -1 : -kMaxRank - 1;
+  fused.ending = tail.take_ending(channels, [](const Operand& addend, const Operand& result) {
     return addend.numel() == result.numel() && addend.is_row_major();
   });
 

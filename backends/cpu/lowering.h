@@ -11,13 +11,17 @@ namespace wick::cpu {
 using optimizer::Graph;
 using optimizer::Node;
 
-// These two take in what follows the layer, and give the node that has its result.
+// These take in what follows the layer, and give the node that has its result.
 Node* lower_linear(Graph& graph, Node* node, bool may_pack);
 Node* lower_convolution(Graph& graph, Node* node);
+Node* lower_pixel_convolution(Graph& graph, Node* node);
+bool suits_pixels(const Node& node);
 
 void lower_attention(Graph& graph, Node* node);
 void lower_short_time(Graph& graph, Node* node);
 void lower_pool(Graph& graph, Node* node);
+void lower_resize(Graph& graph, Node* node);
+void lower_repeated_columns(Graph& graph, Node* node);
 void lower_gather(Graph& graph, Node* node);
 
 // Where each node stands in the graph. A fused one has the place of the last that it replaced.

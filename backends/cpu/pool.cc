@@ -1,11 +1,12 @@
-// Max and average pooling of row-major float32, channels first. Each row of the result pools its rows of the input into
+// Max and average pooling of float32, channels first or last. Each row of the result pools its rows of the input into
 // one line, and then windows of that line.
 #include <algorithm>
 #include <limits>
 
-#include "backends/cpu/fused.h"
+#include "backends/cpu/channels_last.h"
 #include "backends/cpu/lowering.h"
 #include "kernels/reduce/pool.h"
+#include "optimizer/fuse/weights.h"
 #include "portable_ops/nn/windows.h"
 
 namespace wick::cpu {
@@ -26,15 +27,22 @@ struct Pooler {
     const auto& [depth, height, width] = windows.axes;
     const ops::Extent sheets = depth.extent(row / height.output);
     const ops::Extent rows = height.extent(row % height.output);
-    if (sheets.count == 0 || rows.count == 0) std::fill_n(line + width.padding, width.input, padding());
+    const Index length = width.input * channels;
+    float* inside = line + width.padding * channels;
+    if (sheets.count == 0 || rows.count == 0) std::fill_n(inside, length, padding());
     for (Index d = 0; d < sheets.count && rows.count > 0; ++d) {
-      const float* first = plane + ((sheets.first + d * sheets.step) * height.input + rows.first) * width.input;
-      reduce::pool(pooling, {first, rows.count, rows.step * width.input, width.input, 1}, d > 0, line + width.padding);
+      const float* first = plane + ((sheets.first + d * sheets.step) * height.input + rows.first) * length;
+      reduce::pool(pooling, {first, rows.count, rows.step * length, length, 1}, d > 0, inside);
     }
-    reduce::pool(pooling, {line, width.kernel, width.dilation, width.output, width.stride}, false, results);
+    if (channels == 1)
+      reduce::pool(pooling, {line, width.kernel, width.dilation, width.output, width.stride}, false, results);
+    for (Index i = 0; i < width.output && channels > 1; ++i) {
+      reduce::pool(pooling, {line + i * width.stride * channels, width.kernel, width.dilation * channels, channels, 1},
+                   false, results + i * channels);
+    }
     if (pooling == Pooling::kMax) return;
     const float share = 1 / (size_of(sheets) * size_of(rows));
-    for (Index i = 0; i < width.output; ++i) results[i] *= share * shares[i];
+    for (Index i = 0; i < width.output * channels; ++i) results[i] *= share * shares[i];
   }
 
   float padding() const { return pooling == Pooling::kMax ? -std::numeric_limits<float>::infinity() : 0; }
@@ -44,8 +52,9 @@ struct Pooler {
 
   Pooling pooling;
   bool count_padding;
+  Index channels;  // That lie side by side.
   ops::Windows windows;
-  float* shares;  // Of each pixel in a window along the width.
+  float* shares;  // For each result of a row, that of each pixel in its window along the width.
 };
 
 Status lay_windows(Context& ctx, const Pool& pool, const Tensor& x, ops::Windows& windows) {
@@ -61,39 +70,48 @@ Status lay_windows(Context& ctx, const Pool& pool, const Tensor& x, ops::Windows
   return Status::kOk;
 }
 
-Status run_pool(Context& ctx, const Pool& pool, const Tensor& x, Tensor& out) {
-  Pooler pooler{pool.takes_maxima ? Pooling::kMax : Pooling::kSum, pool.counts_padding};
+Status run_pool(Context& ctx, const Pool& pool, const Tensor& x, Index channels, Tensor& out) {
+  Pooler pooler{pool.takes_maxima ? Pooling::kMax : Pooling::kSum, pool.counts_padding, channels};
   const ops::Windows& windows = pooler.windows;
   WICK_TRY(lay_windows(ctx, pool, x, pooler.windows));
   WICK_TRY(out.resize(windows.output_shape(x), ctx.error));
+  if (out.numel() == 0) return Status::kOk;
   const ops::WindowAxis& width = windows.axes[2];
-  const Index length = std::max(width.padding + width.input,
-                                (width.output - 1) * width.stride + (width.kernel - 1) * width.dilation + 1);
+  const Index length = channels * std::max(width.padding + width.input,
+                                           (width.output - 1) * width.stride + (width.kernel - 1) * width.dilation + 1);
+  const Index row_floats = width.output * channels;
   PerWorker<float> lines;
-  WICK_TRY(ctx.scratch(pooler.shares, width.output));
+  WICK_TRY(ctx.scratch(pooler.shares, row_floats));
   WICK_TRY(ctx.scratch_per_worker(lines, length));
-  for (Index i = 0; i < width.output && !pool.takes_maxima; ++i) pooler.shares[i] = 1 / pooler.size_of(width.extent(i));
+  for (Index i = 0; i < width.output && !pool.takes_maxima; ++i)
+    std::fill_n(pooler.shares + i * channels, channels, 1 / pooler.size_of(width.extent(i)));
 
   const Index rows = windows.axes[0].output * windows.axes[1].output;
-  const Index plane_size = windows.axes[0].input * windows.axes[1].input * width.input;
-  ctx.workers.for_ranges(out.numel() / width.output, 4 * width.input, [&](Index begin, Index end, int worker) {
+  const Index plane_size = windows.axes[0].input * windows.axes[1].input * width.input * channels;
+  ctx.workers.for_ranges(out.numel() / row_floats, 4 * width.input * channels, [&](Index begin, Index end, int worker) {
     std::fill_n(lines[worker], length, pooler.padding());
     for (Index row = begin; row < end; ++row) {
       pooler.pool_row(x.data<float>() + row / rows * plane_size, row % rows, lines[worker],
-                      out.data<float>() + row * width.output);
+                      out.data<float>() + row * row_floats);
     }
   });
   return Status::kOk;
 }
 
 struct FusedPool {
+  Index channels(const Tensor& x) const { return channels_last ? x.size(1) : 1; }
+
   void reserve(Needs& needs, const Frame& frame) const {
-    needs.scratch<float>(line_floats(frame[pool.x]));
-    needs.scratch_per_worker<float>(line_floats(frame[pool.x]));
+    const Tensor& x = frame[pool.x];
+    needs.scratch<float>(line_floats(x) * channels(x));
+    needs.scratch_per_worker<float>(line_floats(x) * channels(x));
   }
-  Status run(Context& ctx, const Frame& frame) const { return run_pool(ctx, pool, frame[pool.x], frame.out()); }
+  Status run(Context& ctx, const Frame& frame) const {
+    return run_pool(ctx, pool, frame[pool.x], channels(frame[pool.x]), frame.out());
+  }
 
   Pool pool;
+  bool channels_last;
   WICK_OPERATOR("wick::pool", pool)
 };
 
@@ -101,11 +119,14 @@ struct FusedPool {
 
 void lower_pool(Graph& graph, Node* node) {
   const auto* pool = node->as<Pool>();
-  if (pool == nullptr || !pool->x->is_dense(ScalarType::kFloat32) || !node->out()->is_dense(ScalarType::kFloat32))
-    return;
-  const Index width = pool->x->bound(-1);
-  if (node->out()->bound(-1) >= kFewestPositions && width <= kMostPixels && pool->windows.back().reach() <= width)
-    lower(graph, node, FusedPool{*pool});
+  if (pool == nullptr || !are_floats({pool->x, node->out()})) return;
+  const Operand& x = *pool->x;
+  const Operand& out = *node->out();
+  const bool channels_first = x.is_row_major() && out.is_row_major() && out.bound(-1) >= kFewestPositions;
+  const bool channels_last = std::ssize(pool->windows) + 2 == x.rank() && is_channels_last(x) && is_channels_last(out);
+  const int64_t line = int64_t{x.bound(-1)} * (channels_first ? 1 : x.bound(1));
+  if ((channels_first || channels_last) && line <= kMostPixels && pool->windows.back().reach() <= x.bound(-1))
+    lower(graph, node, FusedPool{*pool, !channels_first});
 }
 
 }  // namespace wick::cpu

@@ -1,7 +1,7 @@
 // Norms, and the softmax that zeroes hidden rows.
 #include <algorithm>
 
-#include "backends/cpu/fused.h"
+#include "backends/cpu/channels_last.h"
 #include "backends/cpu/lowering.h"
 #include "kernels/reduce/reduce.h"
 #include "optimizer/raise/writer.h"
@@ -120,7 +120,7 @@ void lower_norm(Graph& graph, Node* node, const Norm& norm, Positions& positions
 }
 
 void lower_group_norm(Graph& graph, Node* node, const GroupNorm& norm) {
-  if (!norm.x->is_row_major()) return;
+  if (!norm.x->is_row_major() && !(is_channels_last(*norm.x) && has_enough_channels(*norm.x))) return;
   Extents shape(norm.x->rank(), Extent::fixed(1));
   std::copy_n(norm.x->shape.begin(), 2, shape.begin());
   Operand* means = graph.tensor_of(ScalarType::kFloat32, shape, norm.x->dynamic);

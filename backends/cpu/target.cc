@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "backends/cpu/channels_last.h"
 #include "optimizer/fuse/weights.h"
+#include "optimizer/raise/passes.h"
 #include "optimizer/raise/writer.h"
 
 namespace wick::cpu {
@@ -16,6 +18,8 @@ constexpr double kImageFactor = 1.5;
 constexpr double kDepthwiseFactor = 8;
 // Codes are converted by a plain loop.
 constexpr double kConversionFactor = 8;
+// Channels last, it takes in what follows, and its neighbours keep that layout for free.
+constexpr double kPixelFactor = 0.75;
 
 std::unordered_set<const Node*> nodes_near_state(const std::vector<Node*>& nodes) {
   std::unordered_set<const Node*> after;
@@ -52,7 +56,7 @@ Positions positions_of(const std::vector<Node*>& nodes) {
 }
 
 CpuTarget::CpuTarget(Graph& graph, Options options) : graph_(graph), options_(options) {
-  if (options.uses_winograd) tiles_ = choose_winograd_tiles(graph);
+  if (options.uses_winograd) tiles_ = choose_winograd_tiles(graph, options.uses_pixels);
   if (!graph.state.empty()) near_state_ = nodes_near_state(graph.nodes());
 }
 
@@ -61,7 +65,9 @@ Quote CpuTarget::quote(const Node& node) {
   const bool converts = node.as<Quantize>() != nullptr || node.as<Dequantize>() != nullptr;
   if (conv == nullptr) return {multiply_adds(node) * (converts ? kConversionFactor : 1)};
   if (const auto tile = tiles_.find(&node); tile != tiles_.end())
-    return {winograd_cost(node, tile->second), /*has_own_layout=*/true};
+    return {winograd_cost(node, tile->second) * (options_.uses_pixels ? kPixelFactor : 1),
+            /*has_own_layout=*/!options_.uses_pixels};
+  if (options_.uses_pixels && suits_pixels(node)) return {multiply_adds(node) * kPixelFactor};
   const double factor = conv->is_depthwise() ? kDepthwiseFactor : conv->windows.size() > 1 ? kImageFactor : 1;
   return {multiply_adds(node) * factor + kConvolutionOverhead};
 }
@@ -73,18 +79,30 @@ bool CpuTarget::may_pack(const Node& node) const {
 }
 
 Node* CpuTarget::take(Node* node) {
+  const bool on_pixels = options_.uses_pixels && suits_pixels(*node);
+  has_pixels_ = has_pixels_ || on_pixels;
   if (const auto tile = tiles_.find(node); tile != tiles_.end()) return lower_winograd(graph_, node, tile->second);
+  if (on_pixels) return lower_pixel_convolution(graph_, node);
   if (node->as<Linear>() != nullptr) return lower_linear(graph_, node, may_pack(*node));
   return node->as<Convolution>() != nullptr ? lower_convolution(graph_, node) : node;
 }
 
 void CpuTarget::finish() {
+  // What another target has left after all.
+  for (Node* node : graph_.nodes()) {
+    if (node->erased || !node->meaning || node->is_constant()) continue;
+    take(node);
+    lower_prelu(graph_, node);
+  }
+  if (has_pixels_) {
+    for (const auto pass : {simplify, keep_channels_last, simplify}) pass(graph_);
+  }
   const std::vector<Node*> nodes = graph_.nodes();
   Positions positions = positions_of(nodes);
   for (Node* node : nodes) {
     if (node->erased || !node->meaning || node->is_constant()) continue;
-    take(node);
-    for (const auto lower : {lower_attention, lower_short_time, lower_pool, lower_gather, lower_prelu})
+    for (const auto lower :
+         {lower_attention, lower_short_time, lower_pool, lower_resize, lower_repeated_columns, lower_gather})
       lower(graph_, node);
     lower_statistics(graph_, node, positions);
     if (!node->erased) report_engine(graph_, *node, are_floats({node->out()}) ? "cpu, not fused" : "plain loop");

@@ -11,6 +11,7 @@ class CpuTarget final : public optimizer::Target {
  public:
   struct Options {
     bool has_other_methods = false;  // Which may read the same weights.
+    bool uses_pixels = true;
     bool uses_winograd = true;
     bool makes_chains = true;
   };
@@ -27,6 +28,7 @@ class CpuTarget final : public optimizer::Target {
   Graph& graph_;
   Options options_;
   WinogradTiles tiles_;
+  bool has_pixels_ = false;
   std::unordered_set<const Node*> near_state_;  // What reads state or feeds its update, however indirectly.
 };
 

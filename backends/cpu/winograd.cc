@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
-#include "backends/cpu/fused.h"
+#include "backends/cpu/channels_last.h"
+#include "kernels/winograd/signal.h"
 #include "kernels/winograd/winograd.h"
 #include "optimizer/fuse/tail.h"
 #include "optimizer/fuse/weights.h"
 #include "optimizer/raise/region.h"
-#include "optimizer/raise/writer.h"
 #include "runtime/host/mapped_file.h"
 
 namespace wick::cpu {
@@ -21,6 +21,7 @@ constexpr double kGrowthShare = 0.13;
 
 // Costs are in multiply-adds of a direct convolution. This is for one point of one channel of one tile.
 constexpr double kTransformCost = 12;
+constexpr double kSignalTransformCost = 8;
 // Fetching a weight from memory costs as much as using it this often.
 constexpr double kFetchCost = 16;
 // A smaller gain is not worth the larger rounding errors, or the cut in a region.
@@ -29,32 +30,45 @@ constexpr double kLeastGain = 1 << 20;
 struct Candidate {
   explicit Candidate(const Node& node) : node(&node), conv(node.as<Convolution>()) {}
 
+  bool is_signal() const { return conv->windows.size() == 1; }
+
   // With a tile of 1, the direct convolution.
   double cost(Index tile) const {
     const Operand& out = *node->out();
-    const int height = conv->channels_last ? 1 : 2;
-    const auto tiles =
-        static_cast<double>(out.bound(0) * divide_up(out.bound(height), tile) * divide_up(out.bound(height + 1), tile));
-    const double transforms = tiles * kTransformCost * static_cast<double>(conv->group_inputs() + conv->outputs());
-    return points(tile) * ((tiles + kFetchCost) * weights() + (tile == 1 ? 0 : transforms));
+    auto tiles = static_cast<double>(out.bound(0));
+    for (int axis = 0; axis < std::ssize(conv->windows); ++axis)
+      tiles *= static_cast<double>(divide_up(out.bound(axis + (conv->channels_last ? 1 : 2)), tile));
+    const double each = is_signal() ? SignalLayer::kPoints * kSignalTransformCost : products(tile) * kTransformCost;
+    const double transforms = tiles * each * static_cast<double>(conv->group_inputs() + conv->outputs());
+    return products(tile) * (tiles + kFetchCost) * weights() + (tile == 1 ? 0 : transforms);
   }
-  double bytes(Index tile) const { return points(tile) * weights() * sizeof(float); }
-  // For one point. Either way, outputs are computed in whole panels, however few there are.
+  double bytes(Index tile) const { return products(tile) * weights() * sizeof(float); }
+  // For one product. Either way, outputs are computed in whole panels, however few there are.
   double weights() const { return static_cast<double>(packed_floats(conv->group_inputs(), conv->outputs())); }
-  static double points(Index tile) { return static_cast<double>((tile + 2) * (tile + 2)); }
+  double products(Index tile) const {
+    if (!is_signal()) return static_cast<double>((tile + 2) * (tile + 2));
+    const Index taps = conv->windows[0].size;
+    return static_cast<double>(tile == 1 ? taps : SignalLayer::kPoints * divide_up(taps, tile));
+  }
 
   const Node* node;
   const Convolution* conv;
   Index chosen_tile = 1;
 };
 
-bool is_candidate(const Node& node) {
+bool is_candidate(const Node& node, bool takes_signals) {
   const auto* conv = node.as<Convolution>();
+  if (conv == nullptr || node.is_constant() || conv->transposed || conv->groups != 1 || !conv->weight->is_constant ||
+      !are_floats({conv->x, conv->weight, conv->bias, node.out()}) || encoding_before(conv->x)) {
+    return false;
+  }
+  const Window& first = conv->windows[0];
+  // With a wider dilation, most of a block would be the tiles that it shares with the next.
+  if (conv->windows.size() == 1)
+    return takes_signals && suits_pixels(node) && conv->weight->rank() == 3 && first.stride == 1 &&
+           first.dilation <= 16 && first.reach() <= 256;
   const auto is_plain_3 = [](const Window& w) { return w.size == 3 && w.stride == 1 && w.dilation == 1; };
-  return conv != nullptr && !node.is_constant() && !conv->transposed && conv->groups == 1 &&
-         conv->windows.size() == 2 && std::all_of(conv->windows.begin(), conv->windows.end(), is_plain_3) &&
-         conv->weight->is_constant && are_floats({conv->x, conv->weight, conv->bias, node.out()}) &&
-         !encoding_before(conv->x);
+  return conv->windows.size() == 2 && std::all_of(conv->windows.begin(), conv->windows.end(), is_plain_3);
 }
 
 // Spends the allowance on the steps to a larger tile that gain the most for each byte.
@@ -65,6 +79,7 @@ void choose_tiles(std::vector<Candidate>& candidates, double allowance) {
     double best_rate = 0;
     for (Candidate& candidate : candidates) {
       for (const Index tile : {2, 4}) {
+        if (candidate.is_signal() && tile != SignalLayer::kTile) continue;
         const double gain = candidate.cost(candidate.chosen_tile) - candidate.cost(tile);
         const double growth = candidate.bytes(tile) - candidate.bytes(candidate.chosen_tile);
         const bool pays = gain >= std::max(kLeastGain, candidate.cost(1) / 10);
@@ -161,11 +176,11 @@ Operand* transformed_filter(Graph& graph, const Convolution& conv, const Winogra
 
 }  // namespace
 
-WinogradTiles choose_winograd_tiles(Graph& graph) {
+WinogradTiles choose_winograd_tiles(Graph& graph, bool takes_signals) {
   const std::vector<Node*> nodes = graph.nodes();
   std::vector<Candidate> candidates;
   for (const Node* node : nodes) {
-    if (is_candidate(*node)) candidates.emplace_back(*node);
+    if (is_candidate(*node, takes_signals)) candidates.emplace_back(*node);
   }
   if (candidates.empty()) return {};
   choose_tiles(candidates, kGrowthAllowance + kGrowthShare * weight_bytes(nodes));
@@ -183,7 +198,9 @@ double winograd_cost(const Node& node, Index tile) {
 
 Node* lower_winograd(Graph& graph, Node* node, Index tile) {
   const Convolution& conv = *node->as<Convolution>();
+  if (conv.windows.size() == 1) return lower_winograd_signal(graph, node);
   Winograd fused{{tile, conv.group_inputs(), conv.outputs()}, conv.windows[0], conv.windows[1]};
+  fused.x = conv.x;
   fused.filter = transformed_filter(graph, conv, fused.layer);
   fused.bias = conv.bias;
   if (fused.bias == nullptr) fused.bias = graph.constant(std::vector<float>(conv.outputs()), {conv.outputs()});
@@ -192,19 +209,8 @@ Node* lower_winograd(Graph& graph, Node* node, Index tile) {
   fused.residual =
       tail.take_addend([](const Operand& addend, const Operand& result) { return addend.shape == result.shape; });
   fused.bounds = tail.take_clamp();
-
-  // Where a tensor is in this order already, its permutation changes nothing and is dropped.
-  Node* last = tail.last();
-  Operand* out = last->out();
-  const Writer writer(graph, last);
-  const Ints order = conv.channels_last ? ascending(4) : Ints{0, 2, 3, 1};
-  fused.x = writer.permute(conv.x, order);
-  if (fused.residual != nullptr) fused.residual = writer.permute(fused.residual, order);
-  Operand* result = graph.tensor_of(out->dtype, arranged(out->shape, order), out->dynamic);
-  insert_fused(graph, last, fused, {result});
-  writer.permute(result, inverse_of(order), out);
-  graph.erase_if_unused(last);
-  return out->producer;
+  return lower_on_pixels(graph, tail.last(), conv.channels_last, {&fused.x, &fused.residual},
+                         [&](Operand* result) { insert_fused(graph, tail.last(), fused, {result}); });
 }
 
 }  // namespace wick::cpu

@@ -1,6 +1,7 @@
-// Products of float32 matrices: C = activation(scale * A B + bias) + residual.
+// Products of float32 matrices: C = clamp(activation(scale * A B + bias) + residual).
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 
 #include "kernels/function_ref.h"
@@ -34,14 +35,36 @@ struct Block {
   Index first_column, columns;
 };
 
-enum class Activation : uint8_t { kNone, kRelu, kGelu, kGeluTanh, kSilu, kSigmoid, kTanh, kLast = kTanh };
+enum class Activation : uint8_t {
+  kNone,
+  kRelu,
+  kGelu,
+  kGeluTanh,
+  kSilu,
+  kSigmoid,
+  kTanh,
+  kHardswish,
+  kLeakyRelu,
+  kLast = kLeakyRelu
+};
 
 // What happens to each part of the product while it is still in the cache. A matrix without data is left out.
 struct Epilogue {
+  // That of the part of C which starts there, and has every `step`th row.
+  Epilogue from(Index row, Index column, Index step) const {
+    Epilogue part = *this;
+    for (Matrix* term : {&part.bias, &part.slopes, &part.residual}) {
+      if (term->data != nullptr) *term = {term->at(row, column), term->row_stride * step, term->column_stride};
+    }
+    return part;
+  }
+
   float scale = 1;
   Matrix bias;
   Activation activation = Activation::kNone;
+  Matrix slopes;  // Of a leaky ReLU. The column stride is 0 or 1.
   Matrix residual;
+  float low = -INFINITY, high = INFINITY;
 };
 
 // The inner loops read B as panels: panel_width() columns, row after row, the last panel padded with zeros.

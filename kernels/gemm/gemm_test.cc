@@ -12,6 +12,8 @@ namespace {
 
 enum class Source { kPlain, kPacked, kGenerated };
 
+constexpr float kSlope = 0.25F;
+
 double activated(Activation activation, double x) {
   const double results[] = {x,
                             std::max(x, 0.0),
@@ -19,7 +21,9 @@ double activated(Activation activation, double x) {
                             x * (1 + std::tanh(0.7978845608 * (x + 0.044715 * x * x * x))) / 2,
                             x / (1 + std::exp(-x)),
                             1 / (1 + std::exp(-x)),
-                            std::tanh(x)};
+                            std::tanh(x),
+                            x * std::clamp(x + 3, 0.0, 6.0) / 6,
+                            x > 0 ? x : x * kSlope};
   return results[static_cast<int>(activation)];
 }
 
@@ -28,8 +32,9 @@ double exact_element(const Gemm& product, Index row, Index column) {
   double sum = 0;
   for (Index k = 0; k < product.depth; ++k) sum += double{*product.a.at(row, k)} * *product.b.at(k, column);
   sum = sum * epilogue.scale + (epilogue.bias.data != nullptr ? *epilogue.bias.at(row, column) : 0);
-  return activated(epilogue.activation, sum) +
-         (epilogue.residual.data != nullptr ? *epilogue.residual.at(row, column) : 0);
+  sum = activated(epilogue.activation, sum) +
+        (epilogue.residual.data != nullptr ? *epilogue.residual.at(row, column) : 0);
+  return std::clamp<double>(sum, epilogue.low, epilogue.high);
 }
 
 // Draws the layouts, the epilogue and the number of threads.
@@ -42,6 +47,9 @@ void check_product(TestData& data, Index rows, Index depth, Index columns, Sourc
   product.c = data.filled(rows * product.c_stride, kUntouched);
   product.epilogue.scale = data.below(2) == 0 ? 1 : 0.25F;
   product.epilogue.activation = static_cast<Activation>(data.below(static_cast<Index>(Activation::kLast) + 1));
+  product.epilogue.slopes = {data.filled(columns, kSlope), 0, data.below(2)};
+  if (data.below(4) == 0) product.epilogue.low = -0.5F;
+  if (data.below(4) == 0) product.epilogue.high = 0.75F;
   if (data.below(2) == 0) product.epilogue.bias = data.matrix(rows, columns);
   if (data.below(2) == 0) product.epilogue.residual = data.matrix(rows, columns);
 

@@ -176,6 +176,10 @@ void gather_elements(const uint32_t* from, const int32_t* offsets, uint32_t* to,
     const auto steps = hn::Sub(hn::LoadU(ints, offsets + i), hn::Set(ints, offsets[i]));
     if (hn::AllTrue(ints, hn::Eq(steps, hn::Iota(ints, 0)))) {
       hn::StoreU(hn::LoadU(elements, from + offsets[i]), elements, to + i);
+    } else if (offsets[i] + kLanes - 1 <= offsets[count - 1] &&  // So a whole vector can be read.
+               hn::AllTrue(elements, hn::Lt(hn::BitCast(elements, steps), hn::Set(elements, kLanes)))) {
+      const auto near = hn::LoadU(elements, from + offsets[i]);
+      hn::StoreU(hn::TableLookupLanes(near, hn::IndicesFromVec(elements, steps)), elements, to + i);
     } else {
       HWY_UNROLL(16)
       for (Index k = 0; k < kLanes; ++k) to[i + k] = from[offsets[i + k]];

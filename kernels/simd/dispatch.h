@@ -52,6 +52,14 @@ Function* choose_version(Function* baseline, decltype(baseline) avx2, decltype(b
 
 }  // namespace wick
 
+// For a loop over several independent vectors. The steps of one wait for each other, longer than a processor looks
+// ahead, and for x86 GCC does not mix those of several unless it is asked to.
+#if defined(__x86_64__) && !defined(__clang__)
+#define WICK_INTERLEAVED __attribute__((optimize("schedule-insns", "sched-pressure", "fp-contract=off")))
+#else
+#define WICK_INTERLEAVED
+#endif
+
 // A pointer to the best version of a function in wick::HWY_NAMESPACE. Use it in namespace wick, under HWY_ONCE.
 #define WICK_DISPATCH(function) \
   ::wick::choose_version(&HWY_STATIC_DISPATCH(function), HWY_CHOOSE_AVX2(function), HWY_CHOOSE_AVX3(function))

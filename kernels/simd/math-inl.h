@@ -128,8 +128,18 @@ HWY_INLINE Floats vector_sigmoid(Floats x) {
   return hn::Div(hn::IfThenElse(hn::Lt(x, splat(0)), decay, splat(1)), hn::Add(decay, splat(1)));
 }
 
-// Within 5.5 ulp, but -0 where the sigmoid is 0.
-HWY_INLINE Floats vector_silu(Floats x) { return hn::Mul(x, vector_sigmoid(x)); }
+// x * sigmoid(y), within 5.5 ulp, but 0 where the sigmoid would be denormal.
+HWY_INLINE Floats vector_gated(Floats x, Floats y) {
+  using namespace math_internal;
+  // At the upper end the power of two becomes infinite.
+  const Floats t = at_least(at_most(hn::Neg(y), splat(89)), splat(-87));
+  const Floats rounded = hn::MulAdd(t, splat(kLog2E), splat(kRounder));
+  const Floats near_one =
+      polynomial(reduced(t, rounded), 1.F, 0.999999702F, 0.499991506F, 0.166676477F, 0.0418978557F, 0.00828973018F);
+  return hn::Div(x, hn::MulAdd(near_one, from_bits(hn::ShiftLeft<23>(bits_of(rounded))), splat(1)));
+}
+
+HWY_INLINE Floats vector_silu(Floats x) { return vector_gated(x, x); }
 
 // Within 2.5 ulp of x. As in PyTorch, the tiny results for very negative x have no small relative error.
 HWY_INLINE Floats vector_gelu(Floats x) {
@@ -149,7 +159,7 @@ HWY_INLINE Floats vector_gelu(Floats x) {
 // GELU with approximate="tanh", through (1 + tanh(u)) / 2 = sigmoid(2u). Within 2.5 ulp of x.
 HWY_INLINE Floats vector_gelu_tanh(Floats x) {
   constexpr float kSlope = 2 * 0.797884561F;  // 2 sqrt(2 / pi)
-  return hn::Mul(x, vector_sigmoid(hn::Mul(x, hn::MulAdd(hn::Mul(x, x), splat(kSlope * 0.044715F), splat(kSlope)))));
+  return vector_gated(x, hn::Mul(x, hn::MulAdd(hn::Mul(x, x), splat(kSlope * 0.044715F), splat(kSlope))));
 }
 
 }  // namespace wick::HWY_NAMESPACE

@@ -4,12 +4,19 @@ package(default_visibility = ["//:__subpackages__"])
 
 wick_library(
     name = "winograd",
-    srcs = ["winograd.cc"],
-    hdrs = ["winograd.h"],
+    srcs = [
+        "signal.cc",
+        "winograd.cc",
+    ],
+    hdrs = [
+        "signal.h",
+        "winograd.h",
+    ],
     textual_hdrs = ["transforms-inl.h"],
     deps = [
         "//kernels:base",
         "//kernels/gemm",
+        "//kernels/pixels",
         "//kernels/simd",
     ],
 )

@@ -10,5 +10,6 @@ wick_library(
     ],
     deps = [
         "//optimizer/ir",
+        "//optimizer/raise",
     ],
 )

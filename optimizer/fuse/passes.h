@@ -24,5 +24,9 @@ void fuse_linear(Graph& graph);
 
 // Gives a Convolution the zero padding before it, and the scaling and shifting of channels after it.
 void fuse_convolution(Graph& graph);
+// A pointwise convolution of enlarged images, or of several joined, runs before the enlarging.
+void delay_resizing(Graph& graph);
+// An activation goes before the reshapes and permutations between it and a convolution.
+void hoist_activations(Graph& graph);
 
 }  // namespace wick::optimizer

@@ -7,6 +7,15 @@
 
 namespace wick::optimizer {
 
+// clamp(activation(result) + residual)
+struct Ending {
+  Activation activation = Activation::kNone;
+  float slope = 0;  // Of a leaky ReLU, unless it has `slopes`: one, or one for each channel.
+  Input slopes, residual;
+  float low = -INFINITY, high = INFINITY;
+  WICK_INPUTS(slopes, residual)
+};
+
 // Each function takes the next node if that is of its kind, and all that uses the result so far.
 class Tail {
  public:
@@ -17,13 +26,18 @@ class Tail {
 
   // The sizes of the last of some reshapes. Empty if there is none.
   Inputs take_reshapes();
-  Activation take_activation();
+  Activation take_activation();  // One that has no parameters.
   // The bounds, which are infinite if there is none.
   std::pair<float, float> take_clamp();
   // The other operand of a sum, if `fits` accepts it and it cannot change the shape. Else null.
-  Operand* take_addend(FunctionRef<bool(const Operand& addend, const Operand& result)> fits);
+  using Fits = FunctionRef<bool(const Operand& addend, const Operand& result)>;
+  Operand* take_addend(Fits fits);
+  // `channels` is a dimension, counted from the end.
+  Ending take_ending(int channels, Fits fits);
 
  private:
+  Node* next_like_result() const;
+  void take_leak(int channels, Ending& ending);
   const Map* next_map() const;
   void advance() { last_ = last_->out()->sole_user(); }
 

@@ -315,15 +315,16 @@ void Graph::erase_if_unused(Node* node) {
   }
 }
 
-void Graph::disown(Operand* output) {
+Operand* Graph::disown(Operand* output) {
   Node* producer = std::exchange(output->producer, nullptr);
-  if (producer == nullptr) return;
+  if (producer == nullptr) return nullptr;
   // The producer may be needed for its other outputs, so it gets a spare one to write.
   Operand* spare =
       output->is_tensor() ? tensor_like(*output) : copy_of({.kind = output->kind, .literal = output->literal});
   spare->producer = producer;
   spare->is_constant = output->is_constant;
   substitute_output(*producer, output, spare);
+  return spare;
 }
 
 void Graph::detach(Operand* constant) {

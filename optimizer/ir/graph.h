@@ -83,6 +83,8 @@ class Graph {
   // Erases the node if nothing needs it, and then its producers likewise.
   void erase_if_unused(Node* node);
   void erase(Node* node);
+  // Has its producer write a new operand in its place, which it gives. Null if it has no producer.
+  Operand* disown(Operand* output);
   // Cuts a materialized constant from its producer.
   void detach(Operand* constant);
   // Erases what is unused, and frees the constants that are.
@@ -107,7 +109,6 @@ class Graph {
   void add_use(Node& node, Operand*& field, Access access);
   void link(Node& node, Operand*& field);
   void unlink(Node& node, size_t link);
-  void disown(Operand* output);
   Operand* adopt(ScalarType dtype, const Sizes& sizes, std::shared_ptr<const void> bytes);
 
   ConstantStore& constants_;

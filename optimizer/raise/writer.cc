@@ -107,12 +107,27 @@ Operand* Writer::slice(Operand* x, int dim, int64_t start, int64_t end, Operand*
   return call(wickop_tuned_slice_copy, {x, int64_t{dim}, start, end, int64_t{1}, out});
 }
 
+Operand* Writer::pad(Operand* x, int dim, Index before, Index after) const {
+  Ints margins(size_t{2} * (x->rank() - 1 - dim));
+  margins.insert(margins.end(), {before, after});
+  Operand* out = graph_.tensor_like(*x);
+  out->shape[dim] = Extent::fixed(x->bound(dim) + before + after);
+  return call(wickop_tuned_constant_pad, {x, margins, 0.0, out});
+}
+
 Operand* Writer::pick(Operand* x, const Inputs& indices, Operand* out) const {
   return call(wickop_tuned_index, {x, std::vector<Operand*>(indices.begin(), indices.end()), out});
 }
 
 Operand* Writer::softmax(Operand* x, int dim, Operand* out) const {
   return call(wickop_tuned_softmax, {x, int64_t{dim}, false, out});
+}
+
+Operand* Writer::repeat(const Node& node, Operand* x, Operand* out) const {
+  std::vector<Argument> arguments(node.call.arguments.begin(), node.call.arguments.end());
+  arguments.front() = x;
+  arguments.back() = out;
+  return call(*node.call.op, arguments);
 }
 
 bool keeps_bytes_in_order(const Rearrange& rearrange, const Operand& out) {

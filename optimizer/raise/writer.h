@@ -26,8 +26,12 @@ class Writer {
   Operand* unsqueeze(Operand* x, int dim) const;
   Operand* squeeze(Operand* x, int dim, Operand* out) const;
   Operand* slice(Operand* x, int dim, int64_t start, int64_t end, Operand* out) const;
+  // With zeros. The dimension has a fixed size.
+  Operand* pad(Operand* x, int dim, Index before, Index after) const;
   Operand* pick(Operand* x, const Inputs& indices, Operand* out) const;
   Operand* softmax(Operand* x, int dim, Operand* out) const;
+  // The call of `node`, which has one result, on another first input.
+  Operand* repeat(const Node& node, Operand* x, Operand* out) const;
 
   // Only for this folder. The arguments are those of the operator's schema.
   Operand* call(const Operator& op, const std::vector<Argument>& arguments) const;

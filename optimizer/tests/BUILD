@@ -7,6 +7,7 @@ wick_library(
     hdrs = [
         "differential.h",
         "test_builder.h",
+        "test_layers.h",
     ],
     copts = [
         "-O0",

@@ -1,13 +1,15 @@
 // What is handed to XNNPACK or taken back from it, against the graphs as written.
+#include <cstdlib>
 #include <random>
 
 #include "backends/xnnpack/payload_generated.h"
-#include "optimizer/tests/test_builder.h"
+#include "optimizer/tests/test_layers.h"
 
 namespace wick::optimizer {
 namespace {
 
 namespace payload = xnnpack::payload;
+using namespace layers;
 using test::Array;
 using testing::Contains;
 using testing::Each;
@@ -21,42 +23,12 @@ auto is_one_region() {
   return testing::AnyOf(ElementsAre("delegate"), ElementsAre("delegate", "aten::permute_copy.out"));
 }
 
-struct Convolution {
-  Index outputs = 4, taps = 3, stride = 1, padding = 1, dilation = 1, groups = 1;
-  bool transposed = false;
-  Index output_padding = 0;
+// As on processors where XNNPACK has the float convolutions.
+class HandOver : public testing::Test {
+  void SetUp() override { setenv("WICK_SKIP", "pixels", 1); }
+  void TearDown() override { unsetenv("WICK_SKIP"); }
 };
-
-Sizes filter_sizes(const Operand* x, const Convolution& c) {
-  Sizes sizes(x->rank(), c.taps);
-  sizes[0] = c.transposed ? x->bound(1) : c.outputs;
-  sizes[1] = (c.transposed ? c.outputs : x->bound(1)) / c.groups;
-  return sizes;
-}
-
-Operand* convolve(Builder& b, Operand* x, const Convolution& c = {}, Operand* filter = nullptr) {
-  Sizes sizes = {x->bound(0), c.outputs};
-  const Index growth = (c.taps - 1) * c.dilation - 2 * c.padding;
-  for (int dim = 2; dim < x->rank(); ++dim) {
-    const Index last = x->bound(dim) - 1;
-    sizes.push_back(1 + (c.transposed ? last * c.stride + growth + c.output_padding : (last - growth) / c.stride));
-  }
-  const auto each = [&](Index number) { return Ints(x->rank() - 2, number); };
-  return b.op("aten::convolution.out",
-              {x, filter != nullptr ? filter : b.weights(filter_sizes(x, c)), b.weights({c.outputs}), each(c.stride),
-               each(c.padding), each(c.dilation), c.transposed, each(c.output_padding), int64_t{c.groups}},
-              sizes);
-}
-
-Operand* batch_norm(Builder& b, Operand* x) {
-  const Sizes channels = {x->bound(1)};
-  return add(
-      b.graph, "aten::_native_batch_norm_legit_no_training.out",
-      {x, b.weights(channels), b.weights(channels), b.weights(channels), b.unary("aten::exp.out", b.weights(channels)),
-       0.1, 1e-5, b.graph.tensor_like(*x), b.graph.tensor(kFloat, {0}), b.graph.tensor(kFloat, {0})});
-}
-
-Operand* relu(Builder& b, Operand* x) { return b.unary("aten::relu.out", x); }
+using Winograd = HandOver;
 
 Sizes image_like(const Operand* x, Index height, Index width) { return {x->bound(0), x->bound(1), height, width}; }
 
@@ -76,12 +48,12 @@ Operand* join(Builder& b, Operand* x, Operand* y, int dim) {
               b.graph.tensor(kFloat, sizes, x->dynamic)});
 }
 
-TEST(HandOver, ConvolutionsOfRandomShapesAgree) {
+TEST_F(HandOver, ConvolutionsOfRandomShapesAgree) {
   std::mt19937 random(1);
   const auto up_to = [&](Index most) { return 1 + static_cast<Index>(random() % most); };
   for (int trial = 0; trial < 40; ++trial) {
     const Index groups = up_to(3);
-    Convolution c{groups * up_to(3), up_to(4), up_to(3), up_to(2) - 1, up_to(2), groups, up_to(3) == 1};
+    Layer c{groups * up_to(3), up_to(4), up_to(3), up_to(2) - 1, up_to(2), groups, up_to(3) == 1};
     c.output_padding = c.transposed ? up_to(c.stride) - 1 : 0;
     Sizes sizes = {up_to(2), groups * up_to(3), 7 + up_to(5)};
     if (up_to(3) > 1) sizes.push_back(7 + up_to(5));
@@ -140,7 +112,7 @@ Operand* random_layer(Builder& b, Operand* x, Index choice) {
   }
 }
 
-TEST(HandOver, RandomNetworksBecomeOneRegion) {
+TEST_F(HandOver, RandomNetworksBecomeOneRegion) {
   for (uint32_t seed = 0; seed < 40; ++seed) {
     Built test([&](Builder& b) {
       std::mt19937 random(seed);
@@ -155,7 +127,7 @@ TEST(HandOver, RandomNetworksBecomeOneRegion) {
   }
 }
 
-TEST(HandOver, AClassifierFollowsDynamicShapes) {
+TEST_F(HandOver, AClassifierFollowsDynamicShapes) {
   Built test([](Builder& b) {
     Operand* x = b.given({7, 3, 12, 14}, true);
     b.vary(x, 0);
@@ -175,7 +147,7 @@ Operand* prelu(Builder& b, Operand* x, const Sizes& slopes, double threshold = 0
               x->bounds());
 }
 
-TEST(HandOver, APreluJoinsTheConvolutionsAroundIt) {
+TEST_F(HandOver, APreluJoinsTheConvolutionsAroundIt) {
   for (const Sizes& slopes : {Sizes{1, 4, 1, 1}, {1, 1, 1, 1}, {1, 1, 1, 4}}) {
     Built test([&](Builder& b) { return convolve(b, prelu(b, convolve(b, b.given({2, 3, 5, 4})), slopes)); });
     EXPECT_THAT(test.operators(), is_one_region());
@@ -183,13 +155,13 @@ TEST(HandOver, APreluJoinsTheConvolutionsAroundIt) {
   }
 }
 
-TEST(HandOver, WhatIsAlmostAPreluIsLeft) {
+TEST_F(HandOver, WhatIsAlmostAPreluIsLeft) {
   Built test([](Builder& b) { return prelu(b, convolve(b, b.given({2, 3, 5, 4})), {1, 4, 1, 1}, 0.5); });
   EXPECT_THAT(test.operators(), Contains("wick::elementwise"));
   EXPECT_TRUE(test.agrees());
 }
 
-TEST(HandOver, ASignalFollowsItsLength) {
+TEST_F(HandOver, ASignalFollowsItsLength) {
   for (const Index batch : {1, 3}) {
     Built test([&](Builder& b) {
       return convolve(b, relu(b, convolve(b, b.given({batch, 4, 30}, true), {.groups = 4})));
@@ -199,7 +171,7 @@ TEST(HandOver, ASignalFollowsItsLength) {
   }
 }
 
-TEST(HandOver, ChannelsLastTensorsNeedNoPermutation) {
+TEST_F(HandOver, ChannelsLastTensorsNeedNoPermutation) {
   Built test([](Builder& b) {
     Operand* x = b.given({2, 3, 5, 6});
     Operand* y = convolve(b, x);
@@ -210,7 +182,7 @@ TEST(HandOver, ChannelsLastTensorsNeedNoPermutation) {
   EXPECT_TRUE(test.agrees({random_floats({2, 3, 5, 6}).as(kFloat, {0, 2, 3, 1})}));
 }
 
-TEST(HandOver, ASkipConnectionPassesAnOperatorThatStays) {
+TEST_F(HandOver, ASkipConnectionPassesAnOperatorThatStays) {
   Built test([](Builder& b) {
     Operand* x = convolve(b, b.given({1, 3, 5, 6}));
     return convolve(b, join(b, x, b.unary("aten::cos.out", convolve(b, x)), 1));
@@ -219,7 +191,7 @@ TEST(HandOver, ASkipConnectionPassesAnOperatorThatStays) {
   EXPECT_TRUE(test.agrees());
 }
 
-TEST(HandOver, SumsAlongATransformerAreLeftToItsLinearLayers) {
+TEST_F(HandOver, SumsAlongATransformerAreLeftToItsLinearLayers) {
   Built test([](Builder& b) {
     Operand* x = b.permute(convolve(b, b.given({1, 3, 9})), {0, 2, 1});
     return b.sum(x, b.op("aten::linear.out", {b.unary("aten::cos.out", x), b.weights({4, 4}), nullptr}, x->bounds()));
@@ -228,7 +200,7 @@ TEST(HandOver, SumsAlongATransformerAreLeftToItsLinearLayers) {
   EXPECT_TRUE(test.agrees());
 }
 
-TEST(HandOver, NearMissesStay) {
+TEST_F(HandOver, NearMissesStay) {
   const auto expect_to_stay = [](const char* name, const std::function<Operand*(Builder&, Operand*)>& build) {
     Built test([&](Builder& b) { return build(b, convolve(b, b.given({1, 3, 5, 7}))); });
     EXPECT_THAT(test.operators(), Contains(name));
@@ -249,7 +221,7 @@ TEST(HandOver, NearMissesStay) {
   });
 }
 
-TEST(HandOver, ARefusalCostsOneLayer) {
+TEST_F(HandOver, ARefusalCostsOneLayer) {
   Built test([](Builder& b) {
     Operand* x = convolve(b, b.given({1, 3, 5, 7}));
     return convolve(b, convolve(b, x, {}, b.given({4, 4, 3, 3})));
@@ -259,7 +231,7 @@ TEST(HandOver, ARefusalCostsOneLayer) {
   EXPECT_TRUE(test.agrees());
 }
 
-TEST(HandOver, AConvolutionMayReadStateBeforeItsUpdate) {
+TEST_F(HandOver, AConvolutionMayReadStateBeforeItsUpdate) {
   Built test([](Builder& b) {
     Operand* memory = state(b.graph, kFloat, {1, 4, 5, 7});
     Operand* next = b.unary("aten::tanh.out", b.sum(convolve(b, memory), b.given(memory->bounds())));
@@ -270,7 +242,7 @@ TEST(HandOver, AConvolutionMayReadStateBeforeItsUpdate) {
   for (int call = 0; call < 3; ++call) EXPECT_TRUE(test.agrees());
 }
 
-TEST(HandOver, APoolOfOnePixelJoinsItsConvolution) {
+TEST_F(HandOver, APoolOfOnePixelJoinsItsConvolution) {
   Built test([](Builder& b) {
     const Sizes sizes = {1, 4, 3, 4};
     return add(b.graph, "aten::max_pool2d_with_indices.out",
@@ -281,7 +253,7 @@ TEST(HandOver, APoolOfOnePixelJoinsItsConvolution) {
   EXPECT_TRUE(test.agrees());
 }
 
-TEST(HandOver, ABatchNormIsNotFoldedIntoAResultThatIsUsedElsewhere) {
+TEST_F(HandOver, ABatchNormIsNotFoldedIntoAResultThatIsUsedElsewhere) {
   Built test([](Builder& b) {
     Operand* x = convolve(b, b.given({1, 3, 5, 6}));
     return b.sum(batch_norm(b, x), x);
@@ -290,7 +262,7 @@ TEST(HandOver, ABatchNormIsNotFoldedIntoAResultThatIsUsedElsewhere) {
   EXPECT_TRUE(test.agrees());
 }
 
-TEST(Winograd, TakesLargeLayersWithTheirResidualAndClamp) {
+TEST_F(Winograd, TakesLargeLayersWithTheirResidualAndClamp) {
   Built test([](Builder& b) {
     Operand* x = convolve(b, b.given({1, 2, 22, 19}), {.outputs = 32});
     return relu(b, b.sum(x, batch_norm(b, convolve(b, x, {.outputs = 32}))));
@@ -299,16 +271,16 @@ TEST(Winograd, TakesLargeLayersWithTheirResidualAndClamp) {
   EXPECT_TRUE(test.agrees({}, 1e-3));
 }
 
-TEST(Winograd, FollowsDynamicShapes) {
+TEST_F(Winograd, FollowsDynamicShapes) {
   Built test([](Builder& b) { return convolve(b, b.given({2, 32, 16, 16}, true), {.outputs = 32, .padding = 0}); });
   EXPECT_THAT(test.operators(), Contains("wick::winograd"));
   for (const Sizes& sizes : {Sizes{2, 32, 16, 9}, {1, 32, 3, 3}})
     EXPECT_TRUE(test.agrees({random_floats(sizes)}, 1e-3));
 }
 
-TEST(Winograd, LeavesOtherWindowsAlone) {
-  for (const Convolution c : {Convolution{.stride = 2}, {.dilation = 2}, {.taps = 5}, {.groups = 2}}) {
-    Convolution wide = c;
+TEST_F(Winograd, LeavesOtherWindowsAlone) {
+  for (const Layer c : {Layer{.stride = 2}, {.dilation = 2}, {.taps = 5}, {.groups = 2}}) {
+    Layer wide = c;
     wide.outputs = 64;
     Built test([&](Builder& b) { return convolve(b, b.given({1, 64, 32, 32}), wide); });
     EXPECT_THAT(test.operators(), is_one_region());
@@ -330,7 +302,7 @@ Operand* int8_weights(Builder& b, const Sizes& sizes, int64_t zero_point = 0) {
   return dequantize(b, constant(b.graph, Array::random(kInt8, sizes, 1)), 1.0 / 64, zero_point);
 }
 
-TEST(HandOver, QuantizedNetworksAreWithinACodeOrTwo) {
+TEST_F(HandOver, QuantizedNetworksAreWithinACodeOrTwo) {
   for (const int64_t filter_zero_point : {0, 3}) {
     Built test([&](Builder& b) {
       Operand* x = rounded(b, b.given({2, 4, 6, 5}), 1.0 / 128, 3);
@@ -344,7 +316,7 @@ TEST(HandOver, QuantizedNetworksAreWithinACodeOrTwo) {
   }
 }
 
-TEST(HandOver, LinearLayersKeepTheirInt8Weights) {
+TEST_F(HandOver, LinearLayersKeepTheirInt8Weights) {
   for (const bool rounds_rows : {false, true}) {
     Built test([&](Builder& b) {
       Operand* x = b.given({2, 3, 16});

@@ -32,6 +32,7 @@ const std::vector<Kind>& all_kinds() {
       {"attention", 16, {attention}, {elementwise, movement, product}, 1},
       {"convolution", 15, {convolution}, kImages, 6},
       {"wide_convolution", 2, {wide_convolution}, {elementwise, pool, movement, convolution}, 2},
+      {"network", 6, {network}, {elementwise, pool, movement, reduction}, 2},
       {"long_mean", 1, {long_mean}, {}, 0},
       {"pool", 4, {pool, pool, upsampling}, kImages, 3},
       {"indexing", 3, {indexing}, kGeneral, 3},

@@ -97,6 +97,62 @@ Term wide_convolution(Builder& b) {
   return with_tail(b.chance(0.3) ? normalize_channels(y) : y);
 }
 
+Term network(Builder& b) {
+  const int dims = b.one_of({1, 2, 2, 2, 3});
+  const auto layer = [&](Term x, int outputs, int taps, int groups = 1) {
+    return convolve(x, {x.fixed_size(1), outputs, groups, Sizes(dims, taps), Sizes(dims, 1), Sizes(dims, taps / 2),
+                        Sizes(dims, 1), Sizes(dims, 0)});
+  };
+  const auto width = [&] { return b.one_of({3, 4, 8, 9, 16, 24, 32, 40}); };
+  Sizes sizes = {b.varying(b.between(1, 2)), b.one_of({1, 3, 8})};
+  Sizes pixel_dims;
+  for (int d = 0; d < dims; ++d) {
+    const int size = dims == 1 ? b.between(2, 60) : b.between(2, dims == 2 ? 9 : 4);
+    sizes.push_back(b.chance(0.5) ? b.varying(size) : Size(size));
+    pixel_dims.emplace_back(d + 2);
+  }
+  Term x = layer(b.input(sizes), width(), 3);
+  for (int count = b.between(1, 3); count > 0; --count) {
+    const int channels = x.fixed_size(1);
+    if (count_of(x.sizes()).bound() > 20'000) break;
+    switch (b.below(dims == 2 ? 11 : 8)) {
+      case 0:
+        x = x * apply("sigmoid", layer(mean(x, pixel_dims), channels, 1));
+        break;
+      case 1:
+        x = cat({x, activate(layer(x, width(), 1))}, 1);
+        break;
+      case 2:
+        x = b.chance(0.5) ? slice(x, 1, channels / 2, kNone) : pad(x, each(b, 2, {0, 1, 2}), 0.5);
+        break;
+      case 3:
+        x = view(transpose(activate(transpose(flatten(x, 2, -1), 1, 2)), 1, 2), x.sizes());
+        break;
+      case 4:
+        x = channel_norm(b);
+        if (x.rank() != dims + 2) return x;
+        break;
+      case 5:
+        x = where(b.op("gt.Scalar_out", {x, 0}, WICK_BOOL), x,
+                  x * b.weight(b.chance(0.5) ? Sizes{1} : mean(select(x, 0, 0), each(b, 1, {-1})).sizes()));
+        break;
+      case 6:
+      case 7:
+        x = with_tail(layer(x, channels, b.one_of({3, 5}), channels));
+        break;
+      case 8:
+        x = b.op("avg_pool2d.out",
+                 {x, Sizes{2, 2}, each(b, 2, {1, 2}), Sizes{1, 1}, b.chance(0.5), b.chance(0.5), kNone});
+        break;
+      default:
+        x = b.chance(0.5) ? b.op("upsample_nearest2d.vec_out", {x, kNone, std::vector{2.0, 2.0}})
+                          : b.op("upsample_bilinear2d.vec_out", {x, kNone, b.chance(0.5), std::vector{2.0, 3.0}});
+        if (b.chance(0.6)) x = layer(b.chance(0.5) ? cat({b.input(x.sizes()), x}, 1) : x, width(), 1);
+    }
+  }
+  return with_tail(layer(x, width(), b.one_of({1, 3})));
+}
+
 Term long_mean(Builder& b) {
   const Term x = b.input({1, 1, b.varying(b.between(150, 270), 100), b.between(150, 270)});
   const Term y = convolve(x, {1, b.between(1, 2), 1, {1, 1}, {1, 1}, {0, 0}, {1, 1}, {0, 0}});

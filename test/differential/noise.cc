@@ -30,14 +30,16 @@ double typical_size(const std::vector<double>& elements) {
   return sum / static_cast<double>(elements.size());
 }
 
-// To as far as a tile of 4 by 4 can reach.
+// To as far as a tile of 4 by 4 can reach. That of a wide signal has up to 3 spare taps too, and a dilation of 2.
 void spread_to_tiles(const wick_value& image, double spill, std::vector<double>& elements) {
-  for (const int dim : {2, 3}) {
+  if (image.rank != 4 && (image.rank != 3 || image.sizes[1] < 24)) return;
+  const int64_t reach = image.rank == 4 ? 3 : 12;
+  for (int dim = 2; dim < static_cast<int>(image.rank); ++dim) {
     const std::vector<double> before = elements;
     for (int64_t i = 0; i < std::ssize(before); ++i) {
       if (std::isfinite(before[i])) continue;
       const int64_t at = i / image.strides[dim] % image.sizes[dim];
-      for (int64_t step = std::max<int64_t>(-3, -at); step <= 3 && at + step < image.sizes[dim]; ++step) {
+      for (int64_t step = std::max<int64_t>(-reach, -at); step <= reach && at + step < image.sizes[dim]; ++step) {
         double& neighbour = elements[i + step * image.strides[dim]];
         neighbour = std::isnan(neighbour) || std::isnan(before[i]) ? NAN : spill;
       }
@@ -119,7 +121,7 @@ void Noise::observe(void* noise, const wick_event* event) {
     if (output.kind != WICK_TENSOR || count == 0) continue;
     std::vector<double> elements = decode(output.dtype, output.data, count);
     self.shake(error, output.dtype, elements);
-    if (error == Error::kFilter && output.rank == 4 && self.spill_) spread_to_tiles(output, *self.spill_, elements);
+    if (error == Error::kFilter && self.spill_) spread_to_tiles(output, *self.spill_, elements);
     if (error == Error::kSum && output.dtype == WICK_COMPLEX64) merge_parts(elements, self.spill_ ? NAN : 0);
     // The event shows the result where the next instruction will read it.
     const std::string bytes = encode(output.dtype, elements);

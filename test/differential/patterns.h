@@ -38,6 +38,8 @@ struct Convolution {
 Term convolution(Builder& builder);
 // Large enough for Winograd, or for another engine in one dimension.
 Term wide_convolution(Builder& builder);
+// Convolutions with what lies between them in real networks.
+Term network(Builder& builder);
 // A mean over so many pixels that a float32 sum of them drifts.
 Term long_mean(Builder& builder);
 Term pool(Builder& builder);

@@ -1,4 +1,4 @@
-// PyTorch's matrix products, for float32.
+// PyTorch's matrix products, for float32 and complex64.
 #include <algorithm>
 
 #include "portable_ops/support/shapes.h"
@@ -62,16 +62,50 @@ Status multiply(Context& ctx, int rank, const Tensor* addend, const Tensor& a, c
                       [&](Index batch, Gemm& product) { product = product_at(batch); });
 }
 
-void prepare_mm(Needs& needs, const Tensor& a, const Tensor& b) {
+// With B as a real matrix of twice the columns, the product is Re(A) B + i Im(A) B.
+Status multiply_complex(Context& ctx, int rank, const Tensor& a, const Tensor& b, Tensor& out) {
+  if (b.dtype() != a.dtype() || out.dtype() != a.dtype() || a.rank() != rank || b.rank() != rank ||
+      size_from_end(a, 1) != size_from_end(b, 2) || size_from_end(a, 3) != size_from_end(b, 3) || !b.is_row_major()) {
+    return kDeclined;
+  }
+  WICK_TRY(out.resize(ops::Dims(a.sizes().first(rank - 1)).push_back(size_from_end(b, 1)), ctx.error));
+  if (!out.is_row_major()) return kDeclined;
+  float* turned = nullptr;
+  WICK_TRY(ctx.scratch(turned, 2 * out.numel()));
+  const Index columns = 2 * size_from_end(b, 1);
+  const Gemm sizes{.rows = size_from_end(a, 2), .columns = columns, .depth = size_from_end(a, 1), .c_stride = columns};
+  WICK_TRY(multiply_all(ctx, sizes, 2 * size_from_end(a, 3), [&](Index number, Gemm& product) {
+    const Index batch = number / 2;
+    const Index part = number % 2;
+    product.a = {a.data<float>() + 2 * batch * stride_from_end(a, 3) + part, 2 * stride_from_end(a, 2),
+                 2 * stride_from_end(a, 1)};
+    product.b = {b.data<float>() + batch * sizes.depth * columns, columns};
+    product.c = (part == 0 ? out.data<float>() : turned) + batch * sizes.rows * columns;
+  }));
+  for (float *sum = out.data<float>(), *end = sum + 2 * out.numel(); sum != end; sum += 2, turned += 2) {
+    sum[0] -= turned[1];
+    sum[1] += turned[0];
+  }
+  return Status::kOk;
+}
+
+void reserve_real(Needs& needs, const Tensor& a, const Tensor& b) {
   reserve_product(needs, size_from_end(a, 1), std::max(size_from_end(a, 2), size_from_end(b, 1)));
 }
 
+void prepare_mm(Needs& needs, const Tensor& a, const Tensor& b, const Tensor& out) {
+  if (a.dtype() != ScalarType::kComplex64) return reserve_real(needs, a, b);
+  needs.scratch<float>(2 * int64_t{out.numel()});
+  reserve_product(needs, size_from_end(a, 1), 2 * size_from_end(b, 1));
+}
+
 void prepare_addmm(Needs& needs, const Tensor& /*addend*/, const Tensor& a, const Tensor& b) {
-  prepare_mm(needs, a, b);
+  reserve_real(needs, a, b);
 }
 
 template <int kRank>
 Status mm(Context& ctx, const Tensor& a, const Tensor& b, Tensor& out) {
+  if (a.dtype() == ScalarType::kComplex64) return multiply_complex(ctx, kRank, a, b, out);
   return multiply(ctx, kRank, nullptr, a, b, 1, out);
 }
 

@@ -44,7 +44,10 @@ class Statistics {
   }
 
   Status measure_groups(Context& ctx, const Tensor& x, Index groups) {
-    WICK_TRY(measure(ctx, x));
+    // One group may be cut into any equal parts, and those that are contiguous are the quickest.
+    const bool may_recut = groups == 1 && x.stride(0) == x.numel() / x.size(0);
+    const View in_order(x.dtype(), x.data(), x.sizes());
+    WICK_TRY(measure(ctx, may_recut ? in_order : x));
     const Index members = x.size(1) / groups;
     for (Index first = 0; first < count(); first += members) pool(first, members, 1);
     return Status::kOk;

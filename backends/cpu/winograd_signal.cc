@@ -1,0 +1,66 @@
+// A convolution along one axis by Winograd's method, with all that follows it element by element.
+#include "backends/cpu/channels_last.h"
+#include "backends/cpu/ending.h"
+#include "backends/cpu/winograd.h"
+#include "kernels/winograd/signal.h"
+#include "runtime/host/mapped_file.h"
+
+namespace wick::cpu {
+namespace {
+
+struct WinogradSignal {
+  void reserve(Needs& needs, const Frame& /*frame*/) const {
+    needs.scratch<float>(int64_t{needs.workers()} * signal_scratch_floats(layer));
+    needs.scratch<pixels::Run>(int64_t{needs.workers()} * layer.tap_groups());
+  }
+
+  Status run(Context& ctx, const Frame& frame) const {
+    const Tensor& signals = frame[x];
+    Tensor& out = frame.out();
+    const int64_t count = window.count(signals.size(1));
+    WICK_CHECK(ctx, signals.size(2) == layer.inputs, "the weight takes {} channels, but the input has {}", layer.inputs,
+               signals.size(2));
+    WICK_CHECK(ctx, count > 0, "{} pixels are too few for a window of {}", signals.size(1), window.reach());
+    WICK_TRY(out.resize(ops::Dims{signals.size(0)}.push_back(count).push_back(layer.outputs), ctx.error));
+    Epilogue epilogue;
+    float* scratch = nullptr;
+    pixels::Run* runs = nullptr;
+    WICK_TRY(read_ending(ctx, ending, frame, epilogue));
+    WICK_TRY(ctx.scratch(scratch, int64_t{ctx.workers.count()} * signal_scratch_floats(layer)));
+    WICK_TRY(ctx.scratch(runs, int64_t{ctx.workers.count()} * layer.tap_groups()));
+    convolve_signals(ctx.workers,
+                     {layer, signals.size(0), signals.size(1), window.before, out.size(1), signals.data<float>(),
+                      frame.floats(filter), frame.floats(bias), epilogue, out.data<float>()},
+                     scratch, runs);
+    return Status::kOk;
+  }
+
+  SignalLayer layer;
+  Window window;
+  Input x, filter, bias;
+  Ending ending;
+  WICK_OPERATOR("wick::winograd_signal", x, filter, bias, ending)
+};
+
+}  // namespace
+
+Node* lower_winograd_signal(Graph& graph, Node* node) {
+  const auto& conv = *node->as<optimizer::Convolution>();
+  const Window& window = conv.windows[0];
+  WinogradSignal fused{{conv.group_inputs(), conv.outputs(), window.size, window.dilation}, window, conv.x};
+  const View weight = conv.weight->view();
+  fused.filter = graph.constant(ScalarType::kFloat32, {signal_filter_floats(fused.layer)}, [&](std::byte* bytes) {
+    const SignalWeight source{weight.data<float>(),
+                              {weight.stride(0), weight.stride(1), weight.stride(2)},
+                              conv.factors.empty() ? nullptr : conv.factors.data()};
+    transform_signal_filter(graph.workers(), fused.layer, source, reinterpret_cast<float*>(bytes));
+  });
+  if (conv.weight->owner == nullptr)
+    release_mapped_pages({conv.weight->data, static_cast<size_t>(conv.weight->nbytes())});
+  fused.bias = conv.bias;
+  if (fused.bias == nullptr) fused.bias = graph.constant(std::vector<float>(conv.outputs()), {conv.outputs()});
+  report_engine(graph, *node, "cpu, Winograd 4");
+  return lower_with_ending(graph, node, fused);
+}
+
+}  // namespace wick::cpu
