@@ -98,6 +98,11 @@ def write_case(folder: Path, lowered: Any, calls: Sequence[Call], about: str) ->
     (folder / "model.pte").write_bytes(lowered.buffer)
     if hasattr(lowered, "write_tensor_data_to_file"):
         lowered.write_tensor_data_to_file(str(folder))
+    describe_case(folder, lowered.executorch_program.execution_plan, calls, about)
+
+
+def describe_case(folder: Path, plans: Sequence[Any], calls: Sequence[Call], about: str) -> None:
+    """Writes the tensors and case.json beside a model.pte, whose methods are `plans`."""
 
     def save(name: str, value: Any) -> str:
         np.save(folder / name, to_numpy(value))
@@ -121,7 +126,6 @@ def write_case(folder: Path, lowered: Any, calls: Sequence[Call], about: str) ->
             outputs.append({"file": save(f"{index}.out{i}.npy", value)} | limits)
         return entry | {"outputs": outputs}
 
-    plans = lowered.executorch_program.execution_plan
     case = {
         "about": about,
         "operators": sorted({f"{o.name}.{o.overload}".rstrip(".") for p in plans for o in p.operators}),
