@@ -1,8 +1,8 @@
 // A convolution with its activation, channels first.
 #include "tuned_ops/convolution/convolution.h"
 
-#include "backends/cpu/fused.h"
 #include "backends/cpu/lowering.h"
+#include "backends/cpu/windows.h"
 #include "optimizer/fuse/tail.h"
 #include "optimizer/fuse/weights.h"
 #include "runtime/host/mapped_file.h"
@@ -29,12 +29,8 @@ struct FusedConvolution {
     ops::Slides slides;
     ops::Dims shape{x.size(0), outputs};
     for (const Window& window : conv.windows) {
-      const Index pixels = x.size(shape.rank());
-      const int64_t count = conv.transposed ? window.spread(pixels) : window.count(pixels);
-      WICK_CHECK(ctx, count > 0 && (pixels > 0 || x.size(0) == 0 || window.before + window.after > 0),
-                 "the input {} is too small for a window of {}", x.sizes(), window.reach());
       slides[ops::kSpatialDims - x.rank() + shape.rank()] = {window.stride, window.dilation, window.before};
-      shape.push_back(count);
+      WICK_TRY(add_result_size(ctx, window, conv.transposed, x, shape.rank(), shape));
     }
     WICK_TRY(frame.out().resize(shape, ctx.error));
     return tuned::convolve(ctx, x, filter(frame), frame.optional(conv.bias), {slides, conv.transposed, conv.groups},

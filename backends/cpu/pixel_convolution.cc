@@ -5,6 +5,7 @@
 #include "backends/cpu/ending.h"
 #include "backends/cpu/lowering.h"
 #include "backends/cpu/phases.h"
+#include "backends/cpu/windows.h"
 #include "optimizer/fuse/weights.h"
 #include "optimizer/raise/writer.h"
 
@@ -26,13 +27,8 @@ struct PixelConvolution {
     WICK_CHECK(ctx, images.sizes().back() == groups * channels, "the weight takes {} channels, but the input has {}",
                groups * channels, images.sizes().back());
     ops::Dims shape{images.size(0)};
-    for (const Window& window : windows) {
-      const Index size = images.size(shape.rank());
-      const int64_t count = transposed ? window.spread(size) : window.count(size);
-      WICK_CHECK(ctx, count > 0 && (size > 0 || images.size(0) == 0 || window.before + window.after > 0),
-                 "{} pixels are too few for a window of {}", size, window.reach());
-      shape.push_back(count);
-    }
+    for (const Window& window : windows)
+      WICK_TRY(add_result_size(ctx, window, transposed, images, shape.rank(), shape));
     return out.resize(shape.push_back(groups * filters), ctx.error);
   }
 

@@ -1,6 +1,7 @@
 // A convolution along one axis by Winograd's method, with all that follows it element by element.
 #include "backends/cpu/channels_last.h"
 #include "backends/cpu/ending.h"
+#include "backends/cpu/windows.h"
 #include "backends/cpu/winograd.h"
 #include "kernels/winograd/signal.h"
 #include "runtime/host/mapped_file.h"
@@ -17,11 +18,11 @@ struct WinogradSignal {
   Status run(Context& ctx, const Frame& frame) const {
     const Tensor& signals = frame[x];
     Tensor& out = frame.out();
-    const int64_t count = window.count(signals.size(1));
     WICK_CHECK(ctx, signals.size(2) == layer.inputs, "the weight takes {} channels, but the input has {}", layer.inputs,
                signals.size(2));
-    WICK_CHECK(ctx, count > 0, "{} pixels are too few for a window of {}", signals.size(1), window.reach());
-    WICK_TRY(out.resize(ops::Dims{signals.size(0)}.push_back(count).push_back(layer.outputs), ctx.error));
+    ops::Dims shape{signals.size(0)};
+    WICK_TRY(add_result_size(ctx, window, false, signals, 1, shape));
+    WICK_TRY(out.resize(shape.push_back(layer.outputs), ctx.error));
     Epilogue epilogue;
     float* scratch = nullptr;
     pixels::Run* runs = nullptr;

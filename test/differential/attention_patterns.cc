@@ -15,11 +15,11 @@ class Attention {
     const std::string steps =
         b_.one_of({"s",   "",    "ss",  "sf",  "sf",  "sw",  "sa",  "sa",  "sh", "sh",  "so",  "sm", "fs",  "hs", "as",
                    "sff", "shh", "sfh", "shf", "saf", "sfa", "soo", "sfo", "sx", "sfx", "shx", "sc", "scf", "f",  "h"});
-    // The one documented liberty: a NaN in the value of a hidden key need not reach the result.
-    const Fill values = {steps.find_first_of("fwhom") == std::string::npos ? Fill::kSignal : Fill::kFinite};
-    Term q = split_heads(shared_heads_ * group_, queries_, width_, {});
-    Term k = keys_or_values(width_, {});
-    Term v = keys_or_values(b_.chance(0.7) ? width_ : b_.one_of({1, 3, 16, 40}), values);
+    // The one documented liberty: what a mask hides of a cache is not looked at.
+    const Fill signal = {has_cache_ ? Fill::kFinite : Fill::kSignal};
+    Term q = split_heads(shared_heads_ * group_, queries_, width_, signal);
+    Term k = keys_or_values(width_, signal);
+    Term v = keys_or_values(b_.chance(0.7) ? width_ : b_.one_of({1, 3, 16, 40}), signal);
     if (is_flat_) {
       for (Term* part : {&q, &k, &v}) *part = flatten(*part, 0, 1);
     }

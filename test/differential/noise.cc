@@ -48,11 +48,11 @@ void spread_to_tiles(const wick_value& image, double spill, std::vector<double>&
 }
 
 // A complex number is not finite if either part is not. What the other part is then depends on the FFT's algorithm.
-void merge_parts(std::vector<double>& parts, double imaginary) {
+void merge_parts(std::vector<double>& parts, std::optional<double> spill) {
   for (size_t i = 0; i < parts.size(); i += 2) {
     if (std::isfinite(parts[i]) && std::isfinite(parts[i + 1])) continue;
-    parts[i] = NAN;
-    parts[i + 1] = imaginary;
+    parts[i] = spill.value_or(NAN);
+    parts[i + 1] = spill.value_or(0);
   }
 }
 
@@ -122,7 +122,7 @@ void Noise::observe(void* noise, const wick_event* event) {
     std::vector<double> elements = decode(output.dtype, output.data, count);
     self.shake(error, output.dtype, elements);
     if (error == Error::kFilter && self.spill_) spread_to_tiles(output, *self.spill_, elements);
-    if (error == Error::kSum && output.dtype == WICK_COMPLEX64) merge_parts(elements, self.spill_ ? NAN : 0);
+    if (error == Error::kSum && output.dtype == WICK_COMPLEX64) merge_parts(elements, self.spill_);
     // The event shows the result where the next instruction will read it.
     const std::string bytes = encode(output.dtype, elements);
     std::memcpy(const_cast<void*>(output.data), bytes.data(), bytes.size());

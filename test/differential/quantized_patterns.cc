@@ -60,6 +60,7 @@ Term quantized_layer(Term x) {
 }
 
 Term dynamic_round_trip(Term x) {
+  if (count_of(x.sizes()).least() == 0) throw Unfit();  // Nothing to choose a scale from.
   Builder& b = *x.builder;
   const std::vector<wick_dtype> dtypes = {WICK_FLOAT64, WICK_INT64};
   if (b.chance(0.7)) {

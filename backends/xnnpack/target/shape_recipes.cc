@@ -102,12 +102,8 @@ Recipe concatenation_recipe(const Concatenate& join, const Operand* out) {
 Sizes reshape_sizes(const Operand& out) {
   Sizes sizes = out.bounds();
   for (int d = 0; d < out.rank(); ++d) {
-    if (!out.extent(d).size() && sizes[d] != 1) sizes[d] = 0;
+    if (!out.extent(d).size()) sizes[d] = 0;
   }
-  // A size that is at most 1 can only be 0 if no other may vary.
-  const auto varies = [](const Extent& extent) { return !extent.size(); };
-  if (std::count_if(out.shape.begin(), out.shape.end(), varies) == 1)
-    sizes[std::find_if(out.shape.begin(), out.shape.end(), varies) - out.shape.begin()] = 0;
   return std::count(sizes.begin(), sizes.end(), 0) <= 1 ? sizes : Sizes();
 }
 
