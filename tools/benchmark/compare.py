@@ -15,13 +15,17 @@ from pathlib import Path
 
 import contenders
 import make_models
+import other_models
 import report
 import torch
 from case_writer import export_quietly_and_quickly
 from contenders import COOLING_SECONDS, Case, Contender, Sample
-from report import EAGER, ONE_READ, ONNX_RUNTIME, Results
+from report import EAGER, MNN, ONE_READ, ONNX_RUNTIME, OPENVINO, Results
+from torch.nn.attention import SDPBackend, sdpa_kernel
+from torch.utils.flop_counter import FlopCounterMode
 
 VARIANTS = ("plain", "dynamic", *report.DELEGATED)
+ONNX_READERS = {OPENVINO: contenders.open_vino, ONNX_RUNTIME: contenders.onnx_runtime, MNN: contenders.mnn}
 STARTS = 3  # How often ExecuTorch's first result is timed.
 # Their floor is one read of their weights.
 DECODERS = (make_models.smollm2_decode.__name__,)
@@ -38,7 +42,8 @@ def entrants(
             starts = STARTS if variant == "xnnpack" and times_start else 0
             found[report.executorch(variant)] = partial(contenders.ExecuTorch, case, threads, starts)
     if (folder / "model.onnx").exists():
-        found[ONNX_RUNTIME] = partial(contenders.onnx_runtime, cases["plain"], threads)
+        for name, start in ONNX_READERS.items():
+            found[name] = partial(start, cases["plain"], threads)
     found[EAGER] = lambda: contenders.eager(cases["plain"], copy.deepcopy(model))
     if folder.name in DECODERS:
         found[ONE_READ] = partial(contenders.OneRead, folder / "plain" / "model.pte")
@@ -61,7 +66,13 @@ def race(title: str, starters: dict[str, Callable[[], Contender]], rounds: int, 
     """Contenders take turns, so that a change in the machine's speed falls on all alike."""
     ready: dict[str, Contender] = {}
     for name, start in starters.items():
-        ready[name] = start()
+        try:
+            ready[name] = start()
+        except Exception as error:
+            if name not in ONNX_READERS:
+                raise
+            print(f"{title}: {name} cannot run it: {str(error)[:200]}", file=sys.stderr)
+            continue
         if difference := ready[name].difference:
             print(f"{title}: {name} differs from PyTorch: {difference}", file=sys.stderr)
         time.sleep(COOLING_SECONDS)
@@ -76,6 +87,17 @@ def race(title: str, starters: dict[str, Callable[[], Contender]], rounds: int, 
     return results
 
 
+def operations_of(model: torch.nn.Module, inputs: tuple[torch.Tensor, ...]) -> int:
+    """Those of its products and convolutions, as they are defined. PyTorch's fused kernels would hide some."""
+    with (
+        torch.backends.mkldnn.flags(enabled=False),
+        sdpa_kernel(SDPBackend.MATH),
+        FlopCounterMode(display=False) as counter,
+    ):
+        copy.deepcopy(model)(*inputs)
+    return int(counter.get_total_flops())
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("runner", type=Path, help="the executor_runner binary")
@@ -88,14 +110,20 @@ def main() -> None:
 
     export_quietly_and_quickly()
     torch.set_grad_enabled(False)
-    builds = [build for build in make_models.MODELS if re.search(args.only, build.__name__)]
+    builds = [build for build in [*make_models.MODELS, *other_models.MODELS] if re.search(args.only, build.__name__)]
+    builds.append(other_models.matrix_product)
     for build in builds:
-        make_models.write_missing(build, args.models, onnx=True)
+        if build in make_models.MODELS:
+            make_models.write_missing(build, args.models, onnx=True)
+        else:
+            other_models.write_missing(build, args.models)
 
+    operations = {}
     results: Results = {threads: {} for threads in args.threads}
     for number, build in enumerate(builds, 1):
         torch.manual_seed(0)
-        model = build()[0].eval()
+        model, inputs = build()
+        operations[build.__name__] = operations_of(model.eval(), inputs)
         for threads in args.threads:
             gc.collect()
             contenders.use_threads(threads)
@@ -103,7 +131,10 @@ def main() -> None:
             starters = entrants(args.runner, args.models / build.__name__, model, threads, threads == args.threads[0])
             results[threads][build.__name__] = race(title, starters, args.rounds, args.seconds)
 
-    tables = report.tables(results, args.models)
+    products = {threads: races.pop(builds[-1].__name__) for threads, races in results.items()}
+    least_ms = {threads: min(sample.median_ms for sample in race.values()) for threads, race in products.items()}
+    peaks = {threads: operations[builds[-1].__name__] / ms for threads, ms in least_ms.items()}
+    tables = report.tables(results, report.Arithmetic(operations, peaks), args.models)
     print(tables)
     if not args.only:
         report.write_docs(Path(__file__).parents[2] / "docs", tables, results)

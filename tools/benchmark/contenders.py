@@ -14,8 +14,11 @@ from pathlib import Path
 from typing import Any, Protocol
 
 import check
+import MNN
 import numpy as np
+import onnx
 import onnxruntime
+import openvino
 import torch
 from executorch.extension.pybindings import portable_lib
 from executorch.kernels import quantized  # noqa: F401 (it registers the operators of quantized files)
@@ -143,6 +146,34 @@ def onnx_runtime(case: Case, threads: int) -> InProcess:
     session = onnxruntime.InferenceSession(case.folder.parent / "model.onnx", options)
     names = [each.name for each in session.get_inputs()]
     return InProcess(case, lambda *inputs: session.run(None, dict(zip(names, inputs, strict=True)))[0], np.asarray)
+
+
+def open_vino(case: Case, threads: int) -> InProcess:
+    settings = {"INFERENCE_NUM_THREADS": threads, "INFERENCE_PRECISION_HINT": "f32", "PERFORMANCE_HINT": "LATENCY"}
+    request = openvino.Core().compile_model(case.folder.parent / "model.onnx", "CPU", settings).create_infer_request()
+    return InProcess(case, lambda *inputs: request.infer(inputs, share_inputs=True, share_outputs=True)[0], np.asarray)
+
+
+def mnn(case: Case, threads: int) -> InProcess:
+    source, converted = case.folder.parent / "model.onnx", case.folder.parent / "model.mnn"
+    if not converted.exists():
+        # MNN's own command would also report on its use.
+        convert = [sys.executable, "-c", "import sys, _tools; _tools.mnnconvert(sys.argv)", "-f", "ONNX"]
+        subprocess.run([*convert, "--modelFile", source, "--MNNModel", converted], capture_output=True, check=True)
+    graph = onnx.load(source, load_external_data=False).graph
+    names = [each.name for each in graph.input], [graph.output[0].name]
+    manager = MNN.nn.create_runtime_manager(({"backend": 0, "precision": "high", "numThread": threads},))
+    module = MNN.nn.load_module_from_file(str(converted), *names, runtime_manager=manager, shape_mutable=False)
+
+    def variable(array: np.ndarray) -> Any:
+        dtype, array = (MNN.expr.float, array) if array.dtype == np.float32 else (MNN.expr.int, array.astype(np.int32))
+        return MNN.expr.const(array, list(array.shape), MNN.expr.NCHW, dtype)
+
+    def run(*inputs: Any, _: Any = manager) -> Any:
+        result = MNN.expr.convert(module.forward(list(inputs))[0], MNN.expr.NCHW)
+        return result.read().copy()
+
+    return InProcess(case, run, variable)
 
 
 def eager(case: Case, model: torch.nn.Module) -> InProcess:

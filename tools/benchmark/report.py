@@ -6,6 +6,7 @@ import math
 import re
 import statistics
 from collections.abc import Iterable
+from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 
@@ -15,8 +16,14 @@ Race = dict[str, Sample]  # By contender.
 Results = dict[int, dict[str, Race]]  # By thread count, then by model.
 
 DELEGATED = ("xnnpack", "int8", "int4")
-ONNX_RUNTIME, EAGER, ONE_READ = "ONNX Runtime", "eager PyTorch", "one read"
+OPENVINO, ONNX_RUNTIME, MNN, EAGER, ONE_READ = "OpenVINO", "ONNX Runtime", "MNN", "eager PyTorch", "one read"
 START, END = "<!-- tools/benchmark/run writes from here -->\n", "<!-- to here -->\n"
+
+
+@dataclass
+class Arithmetic:
+    operations: dict[str, int]  # By model.
+    peaks: dict[int, float]  # Operations in a millisecond, by thread count.
 
 
 def wick(variant: str) -> str:
@@ -27,8 +34,8 @@ def executorch(variant: str) -> str:
     return f"ExecuTorch {variant}"
 
 
-PEERS = (executorch("xnnpack"), ONNX_RUNTIME, EAGER)
-COLOURS = {wick("plain"): "#d9480f", PEERS[0]: "#1c7ed6", PEERS[1]: "#74b816", PEERS[2]: "#868e96"}
+PEERS = (executorch("xnnpack"), OPENVINO, ONNX_RUNTIME, MNN, EAGER)
+COLOURS = {2: "#d9480f", 1: "#1c7ed6"}  # By thread count.
 
 
 def count_of(threads: int) -> str:
@@ -53,12 +60,23 @@ def time_of(race: Race, contender: str) -> str:
     return figure(race[contender].median_ms) if contender in race else ""
 
 
-def plain_files(threads: int, races: dict[str, Race]) -> str:
-    rows, notes = [], []
-    for model, race in races.items():
+def lead_in(race: Race) -> float:
+    return min(race[peer].median_ms for peer in PEERS if peer in race) / race[wick("plain")].median_ms
+
+
+def plain_files(threads: int, races: dict[str, Race], arithmetic: Arithmetic) -> str:
+    leads, peak = [lead_in(race) for race in races.values()], arithmetic.peaks[threads]
+    rows = []
+    notes = [
+        f"Over the fastest peer, the geometric mean is **{ratio(statistics.geometric_mean(leads))}**, "
+        f"from {ratio(min(leads))} to {ratio(max(leads))}. The peak is {peak / 1e6:.0f} GFLOP/s."
+    ]
+    for (model, race), lead in zip(races.items(), leads, strict=True):
         ours = race[wick("plain")].median_ms
-        lead = min(race[peer].median_ms for peer in PEERS if peer in race) / ours
-        rows.append([model, f"**{figure(ours)}**", *(time_of(race, peer) for peer in PEERS), f"**{ratio(lead)}**"])
+        share = f"{arithmetic.operations[model] / ours / peak:.0%}"
+        rows.append(
+            [model, f"**{figure(ours)}**", *(time_of(race, peer) for peer in PEERS), f"**{ratio(lead)}**", share]
+        )
         if ONE_READ in race:
             read = race[ONE_READ].median_ms
             notes.append(f"{model} takes {ratio(ours / read)} one read of its weights ({figure(read)} ms).")
@@ -66,7 +84,7 @@ def plain_files(threads: int, races: dict[str, Race]) -> str:
             notes.append(
                 f"With a dynamic length, {model} takes {ratio(race[wick('dynamic')].median_ms / ours)} as long."
             )
-    header = ["Model", "Wick", *PEERS, "Wick over the fastest peer"]
+    header = ["Model", "Wick", *PEERS, "Wick over the fastest peer", "Of peak"]
     return "\n".join([table(f"Plain files, {count_of(threads)} (ms)", header, rows), *notes, ""]).rstrip() + "\n"
 
 
@@ -77,6 +95,8 @@ def delegated_files(results: Results) -> str:
         for variant in DELEGATED
         if all(executorch(variant) in races[model] for races in results.values())
     ]
+    if not files:
+        return ""
     header, rows, mean = ["File"], [[f"{model}/{variant}"] for model, variant in files], ["Geometric mean"]
     for threads, races in results.items():
         header += [f"Wick, {count_of(threads)}", "ExecuTorch", "Speed-up"]
@@ -108,35 +128,42 @@ def machine() -> str:
     cpu = Path("/proc/cpuinfo").read_text()
     name = re.search(r"model name\s*: (.*)", cpu)
     vectors = "AVX-512" if "avx512f" in cpu else "AVX2" if "avx2" in cpu else "no AVX2"
-    peers = {"ExecuTorch": "executorch", "ONNX Runtime": "onnxruntime", "PyTorch": "torch"}
+    peers = {
+        "ExecuTorch": "executorch",
+        OPENVINO: "openvino",
+        ONNX_RUNTIME: "onnxruntime",
+        MNN: "mnn",
+        "PyTorch": "torch",
+    }
     versions = ", ".join(f"{peer} {version(package)}" for peer, package in peers.items())
     return f"Measured on {name[1] if name else 'an unnamed processor'} ({vectors}) against {versions}.\n"
 
 
-def tables(results: Results, models: Path) -> str:
-    parts = [machine(), *(plain_files(threads, races) for threads, races in results.items())]
+def tables(results: Results, arithmetic: Arithmetic, models: Path) -> str:
+    parts = [machine(), *(plain_files(threads, races, arithmetic) for threads, races in results.items())]
     return "\n".join([*parts, delegated_files(results), start_up(*next(iter(results.items())), models)])
 
 
-def chart(threads: int, races: dict[str, Race]) -> str:
-    """A group of bars for each model. Their length is speed, with the fastest at full width."""
-    left, width, bar, gap, top = 130, 520, 13, 12, 56
-    title = f"Speed at {count_of(threads)}: longer is faster. Labels are median times."
-    shapes = [f'<text x="{left}" y="20" font-size="14" font-weight="bold">{title}</text>']
-    for place, (name, colour) in enumerate(COLOURS.items()):
-        x = left + 150 * place
-        shapes.append(f'<rect x="{x}" y="31" width="11" height="11" fill="{colour}"/>')
-        shapes.append(f'<text x="{x + 16}" y="41">{name}</text>')
+def chart(results: Results) -> str:
+    """For each model, a bar for each thread count, from a line at 1 to the lead. Its scale is logarithmic."""
+    left, level, width, doubling, bar, gap, top = 130, 240, 520, 150, 11, 6, 56
+    shapes = [f'<text x="{left}" y="20" font-size="14" font-weight="bold">Speed over the fastest peer</text>']
+    for place, threads in enumerate(results):
+        x = left + 110 * place
+        shapes.append(f'<rect x="{x}" y="31" width="11" height="11" fill="{COLOURS.get(threads, "gray")}"/>')
+        shapes.append(f'<text x="{x + 16}" y="41">{count_of(threads)}</text>')
     y = top
-    for model, race in races.items():
-        times = {name: race[name].median_ms for name in COLOURS if name in race}
-        shapes.append(f'<text x="{left - 8}" y="{y + len(times) * bar // 2 + 3}" text-anchor="end">{model}</text>')
-        for name, time in times.items():
-            length = round(width * min(times.values()) / time)
-            shapes.append(f'<rect x="{left}" y="{y}" width="{length}" height="{bar - 2}" fill="{COLOURS[name]}"/>')
-            shapes.append(f'<text x="{left + length + 5}" y="{y + bar - 3}" font-size="10">{figure(time)} ms</text>')
+    for model in next(iter(results.values())):
+        shapes.append(f'<text x="{left - 8}" y="{y + len(results) * bar // 2 + 3}" text-anchor="end">{model}</text>')
+        for threads, races in results.items():
+            lead = lead_in(races[model])
+            start, end = sorted((level, level + round(doubling * math.log2(lead))))
+            colour = COLOURS.get(threads, "gray")
+            shapes.append(f'<rect x="{start}" y="{y}" width="{end - start}" height="{bar - 2}" fill="{colour}"/>')
+            shapes.append(f'<text x="{end + 5}" y="{y + bar - 3}" font-size="10">{ratio(lead)}</text>')
             y += bar
         y += gap
+    shapes.append(f'<line x1="{level}" y1="{top - 4}" x2="{level}" y2="{y - gap}" stroke="black"/>')
     size = f'width="{left + width + 70}" height="{y}"'
     opening = f'<svg xmlns="http://www.w3.org/2000/svg" {size} font-family="sans-serif" font-size="12">'
     return "\n".join([opening, f'<rect {size} fill="white"/>', *shapes, "</svg>\n"])
@@ -146,4 +173,4 @@ def write_docs(docs: Path, text: str, results: Results) -> None:
     page = docs / "performance.md"
     before, rest = page.read_text().split(START)
     page.write_text(before + START + text + END + rest.split(END)[1])
-    (docs / "performance.svg").write_text(chart(*next(iter(results.items()))))
+    (docs / "performance.svg").write_text(chart(results))

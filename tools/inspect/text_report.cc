@@ -126,12 +126,14 @@ std::string counted_table(Row titles, const std::vector<std::pair<int32_t, Row>>
 
 std::string decisions_text(const optimizer::Report& decisions) {
   std::vector<std::pair<int32_t, Row>> layers;
+  layers.reserve(decisions.layers.size());
   for (const auto& [instruction, kind, bounds, engine, refusal] : decisions.layers) {
     layers.emplace_back(instruction,
                         Row{std::string(kind), bounds.empty() ? "" : list_text({bounds.begin(), bounds.end()}),
                             std::string(engine) + (refusal.empty() ? "" : " (" + std::string(refusal) + ")")});
   }
   std::vector<std::pair<int32_t, Row>> misses;
+  misses.reserve(decisions.misses.size());
   for (const auto& [instruction, rule, reason] : decisions.misses)
     misses.emplace_back(instruction, Row{std::string(rule), std::string(reason)});
   return counted_table({"layer", "result", "engine"}, layers) +
