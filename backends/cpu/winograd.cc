@@ -1,6 +1,7 @@
 #include "backends/cpu/winograd.h"
 
 #include <algorithm>
+#include <unordered_set>
 
 #include "backends/cpu/channels_last.h"
 #include "kernels/winograd/signal.h"
@@ -96,17 +97,19 @@ void choose_tiles(std::vector<Candidate>& candidates, double allowance) {
 }
 
 double weight_bytes(const std::vector<Node*>& nodes) {
-  std::unordered_map<const void*, double> sizes;
+  std::unordered_set<const void*> counted{nullptr};
+  double total = 0;
+  const auto count = [&](const void* data, size_t bytes) {
+    if (counted.insert(data).second) total += static_cast<double>(bytes);
+  };
   for (const Node* node : nodes) {
     for (const Operand* input : node->inputs) {
-      if (input->is_tensor() && input->is_constant) sizes[input->data] = static_cast<double>(input->nbytes());
+      if (input->is_tensor() && input->is_constant) count(input->data, input->nbytes());
     }
     if (node->as<Region>() == nullptr) continue;
     for (const xnnpack::Operand& operand : node->as<Region>()->graph->operands)
-      sizes[operand.data.data()] = static_cast<double>(operand.data.size());
+      count(operand.data.data(), operand.data.size());
   }
-  double total = 0;
-  for (const auto& [data, size] : sizes) total += data != nullptr ? size : 0;
   return total;
 }
 

@@ -146,7 +146,7 @@ class Draw {
       node_.inputs[0] = graph_.add({.type = Type::kDynamicInt8, .dims = bounds, .row_dims = is_linear ? 1 : 3});
       graph_.nodes.push_back({Op::kConvert, {0}, node_.inputs[0]});
       const double half_step = kLargestInput / 255;
-      slack_ = half_step * kLargestWeight * static_cast<double>(element_count(dims) / outputs);
+      slack_ = half_step * kLargestWeight * static_cast<double>(element_count(dims)) / static_cast<double>(outputs);
     }
     std::vector<float> scales;
     if (type_ == Type::kInt8 || slack_ > 0 || (is_linear && one_in(2))) {
@@ -237,6 +237,7 @@ class Draw {
   // The shapes of the inputs and the constants. Most fit the node.
   std::vector<Dims> draw_shapes() {
     std::vector<Dims> shapes;
+    shapes.reserve(graph_.operands.size());
     for (const Operand& operand : graph_.operands) shapes.push_back(operand.dims);
     Dims& first = shapes[0];
     do {

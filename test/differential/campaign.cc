@@ -62,7 +62,7 @@ Tally run(const Campaign& campaign, std::ostream& report) {
       const Verdict& verdict = verdicts[i];
       ++(verdict.fails() ? tally.failed : verdict.kind == Verdict::kInvalid ? tally.invalid : tally.passed);
       if (!verdict.fails() && !campaign.prints_all) continue;
-      report << "seed " << seeds[i] << " (" << kind_of(seeds[i]) << ") " << text_of(verdict) << std::endl;
+      report << "seed " << seeds[i] << " (" << kind_of(seeds[i]) << ") " << text_of(verdict) << '\n' << std::flush;
       if (campaign.prints_all) report << text_of(generate(seeds[i])) << "\n";
       if (verdict.fails() && tally.failed <= campaign.most_minimised)
         report_minimised(campaign, seeds[i], verdict, report);

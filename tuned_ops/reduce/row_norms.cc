@@ -41,10 +41,11 @@ Status layer_norm(Context& ctx, const Tensor& x, IntList normalized_shape, const
   Floats floats[std::size(all)];
   for (int i = 0; i < kInputs; ++i) WICK_TRY(floats[i].open_input(ctx, all[i]));
   for (int i = kInputs; i < std::ssize(all); ++i) WICK_TRY(floats[i].open_output(ctx, all[i]));
+  const Index length = x.numel() / mean.numel();
   reduce::normalize({.rows = mean.numel(),
-                     .length = x.numel() / mean.numel(),
+                     .length = length,
                      .centered = true,
-                     .divisor = static_cast<float>(x.numel() / mean.numel()),
+                     .divisor = static_cast<float>(length),
                      .epsilon = static_cast<float>(eps),
                      .x = floats[0].data(),
                      .weight = floats[1].data(),
