@@ -55,6 +55,7 @@ Operand* Graph::tensor_of(ScalarType dtype, Extents shape, bool dynamic) {
     fail("a tensor has too many dimensions");
     shape.erase(shape.begin() + kMaxRank, shape.end());
   }
+  dynamic = dynamic || std::any_of(shape.begin(), shape.end(), [](const Extent& extent) { return !extent.size(); });
   Operand& made = operands_.emplace_back(Operand{.kind = Kind::kTensor, .dtype = dtype, .dynamic = dynamic});
   made.dim_order.resize(shape.size());
   std::iota(made.dim_order.begin(), made.dim_order.end(), 0);

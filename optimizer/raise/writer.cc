@@ -10,14 +10,14 @@ namespace {
 
 // The operator, and what it takes between the operands and the output.
 std::pair<const Operator*, std::vector<Argument>> spelling_of(const Map& map) {
-  const auto bound = [](double value) { return std::isinf(value) ? Argument(std::nullopt) : Argument(value); };
   switch (map.function) {
     case Function::kCast:
       return {&wickop_tuned_to_copy, {false, std::nullopt}};
     case Function::kPower:
       return {&wickop_tuned_pow_scalar, {map.parameter}};
     case Function::kClamp:
-      return {&wickop_tuned_clamp_scalar, {map.low, bound(map.high)}};
+      return {&wickop_tuned_clamp_scalar,
+              {map.low, map.high == INFINITY ? Argument(std::nullopt) : Argument(map.high)}};
     case Function::kLeakyRelu:
       return {&wickop_tuned_leaky_relu, {map.parameter}};
     case Function::kElu:

@@ -35,6 +35,15 @@ TEST(Simplify, KeepsAPermutationThatOnlyLooksLikeNoneAtEqualSizes) {
   EXPECT_TRUE(test.agrees());
 }
 
+TEST(Simplify, JoinsClampsWithAnUpperBoundBelowEverything) {
+  Differential test([](Graph& graph) {
+    Operand* x = input(graph, kFloat, {8});
+    x = add(graph, "aten::clamp.out", {x, 0.0, std::nullopt, graph.tensor_like(*x)});
+    output(graph, add(graph, "aten::clamp.out", {x, std::nullopt, double{-INFINITY}, graph.tensor_like(*x)}));
+  });
+  EXPECT_TRUE(test.agrees());
+}
+
 // x[:, rows, columns], for rows of the given sizes.
 size_t steps_to_index(const Sizes& row_sizes, const Sizes& result) {
   Differential test([&](Graph& graph) {

@@ -103,6 +103,17 @@ TEST_P(Pixels, APointwiseLayerRunsBeforeItsInputsAreEnlarged) {
   EXPECT_TRUE(test.agrees());
 }
 
+TEST_P(Pixels, ImagesOfVaryingSizeMayBeEnlargedToAFixedOne) {
+  const OwnKernels own;
+  Built test([](Builder& b) {
+    Operand* enlarged = b.graph.tensor(ScalarType::kFloat32, {1, 8, 32, 32});
+    add(b.graph, "aten::upsample_nearest2d.vec_out",
+        {b.given({1, 8, 12, 6}, true), Ints{32, 32}, std::nullopt, enlarged});
+    return convolve(b, enlarged, {.outputs = 8, .taps = 1, .padding = 0});
+  });
+  EXPECT_TRUE(test.agrees({random_floats({1, 8, 6, 6})}));
+}
+
 TEST_P(Pixels, LongSignalsGoByWinogradAtAnyLength) {
   const OwnKernels own;
   for (const Layer layer : {Layer{64, 3}, {33, 7, 1, 9, 3}, {40, 11, 1, 0, 5}, {64, 4, 1, 30, 16}}) {

@@ -1,6 +1,7 @@
 // Sampling images and volumes at the points of a grid. An image is a volume with a depth of 1.
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 #include "portable_ops/nn/filters.h"
 #include "portable_ops/reduce/lanes.h"
@@ -16,6 +17,12 @@ enum class Interpolation : uint8_t { kLinear, kNearest, kCubic };
 enum class Padding : uint8_t { kZeros, kBorder, kReflection };
 
 struct Sampling {
+  // Of a point in an image that is not finite. PyTorch's other modes, and its volumes, give a number.
+  bool keeps_nan() const {
+    return interpolation == Interpolation::kCubic ||
+           (interpolation == Interpolation::kLinear && padding == Padding::kZeros);
+  }
+
   Interpolation interpolation;
   Padding padding;
   bool align_corners;
@@ -113,6 +120,8 @@ void sample_points(Workers workers, const Tensor& x, const T* volumes, const T* 
         const int dim = x.rank() - 1 - k;
         axes[k] = AxisSampler<T>(sampling, x.size(dim), x.stride(dim)).taps_for(grid[i * rank + k]);
       }
+      if (rank == 2 && sampling.keeps_nan() && !(std::isfinite(grid[2 * i]) && std::isfinite(grid[2 * i + 1])))
+        axes[0] = axes[1] = {.weights = {std::numeric_limits<T>::quiet_NaN()}};
       const Index first_plane = i / points * channels;
       const Lane to(results.dtype, results.from(first_plane * points + i % points).data, points * results.step);
       T block[kBlockLength<T>];

@@ -119,5 +119,18 @@ TEST(GridSampler, PadsInThreeWays) {
   EXPECT_THAT(refusal("aten::grid_sampler_2d.out", {x, grid, 3, 0, true, out}), HasSubstr("interpolation mode 3"));
 }
 
+TEST(GridSampler, FollowsPyTorchAtPointsThatAreNotFinite) {
+  const Array x = image(3, 3, {1, 2, 3, 4, 5, 6, 7, 8, 9}), out(kFloat32, {1, 1, 1, 3});
+  const Array grid = Array::of<float>({1, 1, 3, 2}, {kNan, 5, 0, -kInfinity, 1e30F, 0});
+  const Floats expected[3][2] = {
+      {{kNan, kNan, 0}, {7, 2, 6}}, {{0, 0, 0}, {7, 2, 6}}, {{kNan, kNan, 0}, {kNan, kNan, 6}}};
+  for (int64_t interpolation = 0; interpolation < 3; ++interpolation) {
+    for (int64_t padding = 0; padding < 2; ++padding) {
+      ASSERT_TRUE(call("aten::grid_sampler_2d.out", {x, grid, interpolation, padding, false, out}));
+      expect_near(out, expected[interpolation][padding]);
+    }
+  }
+}
+
 }  // namespace
 }  // namespace wick::test

@@ -112,6 +112,8 @@ TEST(Scans, FollowPyTorchOnTiesAndSpecialValues) {
   const Array x = Array::of<float>({5}, {-kInfinity, -kInfinity, 1000, 1000, kInfinity});
   ASSERT_TRUE(call("aten::logcumsumexp.out", {x, 0, values}));
   EXPECT_THAT(values.values<float>(), ElementsAre(-kInfinity, -kInfinity, 1000, FloatEq(1000.6931F), kInfinity));
+  ASSERT_TRUE(call("aten::cumsum.out", {Array::of<float>({5}, {-0.F, -0.F, 1, 2, 3}), 0, kFloat32, values}));
+  EXPECT_FALSE(std::signbit(values.values<float>()[0]));
 }
 
 TEST(Distances, TakeEveryKindOfNorm) {

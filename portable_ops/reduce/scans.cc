@@ -32,7 +32,8 @@ Complex128 log_add_exp(Complex128 a, Complex128 b) {
 }
 
 // Each output is `combine` of the total so far and the next input, which is first cast to the dtype of the output.
-template <DtypeSet kAccepted, class Combine>
+// A sum starts at zero, so it never gives -0.
+template <DtypeSet kAccepted, bool kIsSum = false, class Combine>
 Status scan(Context& ctx, const Tensor& x, int64_t listed_dim, std::optional<ScalarType> dtype, Tensor& out,
             Combine combine) {
   int dim = 0;
@@ -46,8 +47,8 @@ Status scan(Context& ctx, const Tensor& x, int64_t listed_dim, std::optional<Sca
     return for_each_lane(ctx, dim, {cast ? &out : &x}, {&out}, kElementCost, [&](const LaneSet& lanes) {
       const T* from = lanes.get<T>(0);
       T* to = lanes.get<T>(1);
-      auto total = static_cast<Total<T>>(to[0] = from[0]);
-      for (Index i = 1; i < length; ++i) {
+      auto total = kIsSum ? Total<T>{} : static_cast<Total<T>>(to[0] = from[0]);
+      for (Index i = kIsSum ? 0 : 1; i < length; ++i) {
         total = combine(total, static_cast<Total<T>>(from[i]));
         to[i] = static_cast<T>(total);
       }
@@ -60,7 +61,7 @@ void prepare_total(Needs& needs, const Tensor& x, int64_t dim, std::optional<Sca
 }
 
 Status cumsum(Context& ctx, const Tensor& x, int64_t dim, std::optional<ScalarType> dtype, Tensor& out) {
-  return scan<kCommonNumbers>(ctx, x, dim, dtype, out, [](auto a, auto b) { return plus(a, b); });
+  return scan<kCommonNumbers, true>(ctx, x, dim, dtype, out, [](auto a, auto b) { return plus(a, b); });
 }
 
 Status cumprod(Context& ctx, const Tensor& x, int64_t dim, std::optional<ScalarType> dtype, Tensor& out) {

@@ -145,8 +145,9 @@ Term network(Builder& b) {
                  {x, Sizes{2, 2}, each(b, 2, {1, 2}), Sizes{1, 1}, b.chance(0.5), b.chance(0.5), kNone});
         break;
       default:
-        x = b.chance(0.5) ? b.op("upsample_nearest2d.vec_out", {x, kNone, std::vector{2.0, 2.0}})
-                          : b.op("upsample_bilinear2d.vec_out", {x, kNone, b.chance(0.5), std::vector{2.0, 3.0}});
+        x = b.chance(0.3)   ? b.op("upsample_bilinear2d.vec_out", {x, Sizes{14, 15}, false, kNone})
+            : b.chance(0.5) ? b.op("upsample_nearest2d.vec_out", {x, kNone, std::vector{2.0, 2.0}})
+                            : b.op("upsample_bilinear2d.vec_out", {x, kNone, b.chance(0.5), std::vector{2.0, 3.0}});
         if (b.chance(0.6)) x = layer(b.chance(0.5) ? cat({b.input(x.sizes()), x}, 1) : x, width(), 1);
     }
   }

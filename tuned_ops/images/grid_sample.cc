@@ -24,7 +24,8 @@ struct Places {
       const float at = std::min(std::max(low, ((points[i] + 1) * factor - shift) / 2), high);
       const auto whole = static_cast<int32_t>(at);
       before[i] = whole - (static_cast<float>(whole) > at ? 1 : 0);
-      share[i] = at - static_cast<float>(before[i]);
+      const float nan_unless_finite = keeps_inside ? 0 : points[i] * 0;
+      share[i] = at - static_cast<float>(before[i]) + nan_unless_finite;
     }
   }
 

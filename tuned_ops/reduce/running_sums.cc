@@ -28,7 +28,7 @@ Status cumsum(Context& ctx, const Tensor& x, int64_t listed_dim, std::optional<S
       const float* from = x.data<float>() + task / parts * length * inner + first;
       float* to = out.data<float>() + (from - x.data<float>());
       double totals[kMostLines];  // As in PyTorch.
-      std::fill_n(totals, lines, -0.0);
+      std::fill_n(totals, lines, 0.0);
       for (Index step = 0; step < length; ++step, from += inner, to += inner) {
         for (Index i = 0; i < lines; ++i) to[i] = static_cast<float>(totals[i] += from[i]);
       }
