@@ -17,6 +17,16 @@ bool changes_nothing(const Rearrange& rearrange, const Operand& out) {
                                                 std::all_of(step.sizes.begin(), step.sizes.end(), is_known)));
 }
 
+// Null unless the result is that input.
+Operand* unchanged_input(const Node& node) {
+  const Operand& out = *node.out();
+  if (const auto* view = node.as<Rearrange>(); view != nullptr && changes_nothing(*view, out)) return view->x;
+  const auto* resize = node.as<Resize>();
+  if (resize != nullptr && out.is_float() && same_layout(*resize->x, out) && resize->x->shape == out.shape)
+    return resize->x;
+  return nullptr;
+}
+
 // Whether it gives the same elements in the same order at every size.
 bool only_reshapes(const Rearrange& rearrange, const Operand& out) {
   const Operand& x = *rearrange.x;
@@ -60,8 +70,8 @@ void simplify(Graph& graph) {
   for (Node* node : graph.nodes()) {
     if (node->erased || !node->meaning) continue;
     for (Operand* out = node->out();; node = out->producer) {
-      if (const auto* rearrange = node->as<Rearrange>(); rearrange != nullptr && changes_nothing(*rearrange, *out)) {
-        graph.replace_uses(out, rearrange->x);
+      if (Operand* same = unchanged_input(*node)) {
+        graph.replace_uses(out, same);
         break;
       }
       if (!rewrite(graph, node)) break;

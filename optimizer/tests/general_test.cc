@@ -44,6 +44,16 @@ TEST(Simplify, JoinsClampsWithAnUpperBoundBelowEverything) {
   EXPECT_TRUE(test.agrees());
 }
 
+TEST(Simplify, DropsAResizeToTheSameSize) {
+  Differential test([](Graph& graph) {
+    Operand* x = flip(graph, input(graph, kFloat, {1, 2, 3, 4}));
+    output(graph,
+           add(graph, "aten::upsample_bilinear2d.vec_out", {x, Ints{3, 4}, true, std::nullopt, graph.tensor_like(*x)}));
+  });
+  EXPECT_THAT(test.operators(), ElementsAre("aten::flip.out"));
+  EXPECT_TRUE(test.agrees());
+}
+
 // x[:, rows, columns], for rows of the given sizes.
 size_t steps_to_index(const Sizes& row_sizes, const Sizes& result) {
   Differential test([&](Graph& graph) {

@@ -61,6 +61,7 @@ void merge_parts(std::vector<double>& parts, std::optional<double> spill) {
 Noise::Noise(uint64_t seed) : random_(seed), is_harsh_(seed % 2 == 1) {
   constexpr double kSpills[] = {NAN, HUGE_VAL, -HUGE_VAL};
   if (seed % 4 == 2) spill_ = kSpills[seed / 4 % 3];
+  complex_spill_ = seed % 16 == 4 ? HUGE_VAL : spill_;
 }
 
 Noise::Error Noise::error_of(const char* name) {
@@ -122,7 +123,7 @@ void Noise::observe(void* noise, const wick_event* event) {
     std::vector<double> elements = decode(output.dtype, output.data, count);
     self.shake(error, output.dtype, elements);
     if (error == Error::kFilter && self.spill_) spread_to_tiles(output, *self.spill_, elements);
-    if (error == Error::kSum && output.dtype == WICK_COMPLEX64) merge_parts(elements, self.spill_);
+    if (error == Error::kSum && output.dtype == WICK_COMPLEX64) merge_parts(elements, self.complex_spill_);
     // The event shows the result where the next instruction will read it.
     const std::string bytes = encode(output.dtype, elements);
     std::memcpy(const_cast<void*>(output.data), bytes.data(), bytes.size());

@@ -15,7 +15,7 @@ namespace wick::differential {
 
 class Noise {
  public:
-  // Successive seeds take turns at the two liberties below, each of which can hide what the plain noise would show.
+  // Successive seeds take turns at the liberties below, each of which can hide what the plain noise would show.
   explicit Noise(uint64_t seed);
 
   // For Session::observe, with a Noise as the user data.
@@ -33,6 +33,7 @@ class Noise {
   bool is_harsh_;  // Zeros and ones move too, and a sum errs as if its terms were about 1, however small it is.
   // What an infinity becomes, all over its Winograd tile. A NaN spreads too.
   std::optional<double> spill_;
+  std::optional<double> complex_spill_;  // What a transform makes of it, which some runs try alone.
 };
 
 }  // namespace wick::differential

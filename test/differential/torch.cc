@@ -135,7 +135,10 @@ Argument indices(int skipped, const std::vector<Term>& tensors) {
 }
 
 Term sum(Term x, const Sizes& dims, bool keep) { return x.builder->op("sum.IntList_out", {x, dims, keep, kNone}); }
-Term mean(Term x, const Sizes& dims, bool keep) { return x.builder->op("mean.out", {x, dims, keep, kNone}); }
+Term mean(Term x, const Sizes& dims, bool keep) {
+  if (x.builder->traits().finite && count_of(x.sizes()).least() == 0) throw Unfit();  // The mean of nothing is NaN.
+  return x.builder->op("mean.out", {x, dims, keep, kNone});
+}
 Term softmax(Term x, int dim) { return x.builder->op("_softmax.out", {x, dim, false}); }
 
 Term safe_softmax(Term x, int dim) {
