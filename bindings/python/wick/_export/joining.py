@@ -41,6 +41,9 @@ class _Joined:
 
     def add(self, sides: Sequence[schema.ExecutionPlan]) -> None:
         plan = self._plan
+        # Working out the conditions needs only the inputs' sizes, so it was planned to reuse their memory.
+        for index in plan.inputs:
+            plan.values[index].val = self._room_for([plan.values[index].val])
         results = zip(*([side.values[index].val for index in side.outputs] for side in sides), strict=True)
         conditions, plan.outputs = plan.outputs, [self._value(self._room_for(each)) for each in results]
         self._chain.outputs, plan.container_meta_type = plan.outputs, sides[-1].container_meta_type
