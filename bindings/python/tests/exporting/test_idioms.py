@@ -6,7 +6,7 @@ import pytest
 import torch
 import torch.nn.functional as F
 import transformers
-from conftest import Net, assert_same, dynamic
+from conftest import Net, assert_same, dynamic, plans_in
 from torch import nn
 from torch.export import Dim
 
@@ -58,6 +58,79 @@ def test_each_side_of_a_branch_on_a_size_is_kept(round_trip, path, condition):
     calls = [(R(length, 3),) for length in (8, *range(2, 65))]
     round_trip(Net(forward, fc=nn.Linear(3, 3)), *calls, dynamic_shapes=UP_TO_64)
     assert wick.load(path).methods == ("forward",)
+
+
+def test_choosing_a_side_leaves_the_inputs_alone(round_trip):
+    model = Net(lambda m, x: x * 2 if len(x) > 20 else x * 4)
+    round_trip(model, (R(8),), (R(64),), tolerance=0, dynamic_shapes=UP_TO_64)
+
+
+class BothConditions(nn.Module):
+    def forward(self, x):
+        return x * 2 if x.shape[0] % 2 == 0 and x.shape[0] % 7 == 0 else x + 1
+
+
+@pytest.mark.filterwarnings("ignore:the model draws random")
+@pytest.mark.parametrize(
+    "function",
+    [
+        BothConditions(),
+        torch.jit.script(BothConditions()),
+        lambda x: x.clamp(max=9) if len(x) % 2 == 0 else x + 0,
+        lambda x: (x * 2 if len(x) % 2 == 0 else x + 1) + torch.rand_like(x) * 1e-9,
+    ],
+)
+def test_a_side_that_verification_would_miss(round_trip, function):
+    parts = {"inner": function} if isinstance(function, nn.Module) else {}
+    model = Net(lambda m, x: getattr(m, "inner", function)(x), **parts)
+    round_trip(model, (R(9),), (R(28) * 50,), (R(30),), dynamic_shapes=UP_TO_64)
+
+
+def test_branches_on_an_area_and_on_a_count_of_frames(round_trip):
+    by_area = Net(lambda m, x: x * 2 if x.numel() > 2000 else x + 1)
+    round_trip(by_area, (R(8, 9),), (R(50, 50),), dynamic_shapes=dynamic({0: Dim("h", max=99), 1: Dim("w", max=99)}))
+    by_frames = Net(lambda m, x: x * 2 if len(x) // 160 == 50 else x + 1)
+    round_trip(by_frames, (R(900),), (R(8010),), dynamic_shapes=dynamic({0: Dim("n", max=160_000)}))
+
+
+def test_a_layer_that_raises_and_is_called_again(round_trip):
+    def forward(m, x):
+        try:
+            return m.fc(x, lengths=None)
+        except TypeError:
+            return m.fc(x)
+
+    round_trip(Net(forward, fc=nn.Linear(3, 2)), (R(4, 3),))
+
+
+def test_a_method_in_inference_mode(round_trip):
+    round_trip(Net(torch.inference_mode()(lambda m, x: x[torch.arange(2)] + 1)), (R(4),))
+
+
+def test_a_view_has_the_sizes_that_were_asked_for(round_trip):
+    def forward(m, x):
+        chunks = F.pad(x, (0, 4 - x.shape[1] % 4)).view(2, -1, 4)
+        assert type(chunks.shape[2]) is int
+        return chunks
+
+    round_trip(Net(forward), (R(2, 9),), (R(2, 20),), dynamic_shapes=dynamic({1: Dim("n", max=64)}))
+
+
+def test_memory_for_a_size_that_divides_by_itself(round_trip, path):
+    def forward(m, x):
+        n = len(x)
+        return x.new_ones((n * n + 1) // n, n) * x
+
+    round_trip(Net(forward), (R(9),), (R(64),), dynamic_shapes=UP_TO_64)
+    assert sum(plans_in(path)[0].non_const_buffer_sizes) < 4 * 64 * 64 * 4
+
+
+def test_an_stft_of_a_whole_number_of_hops(round_trip):
+    def forward(m, x):
+        x = F.pad(x, (0, math.ceil(x.shape[1] / 4) * 4 - x.shape[1]))
+        return torch.stft(x, 16, 4, window=torch.hann_window(16), normalized=True, return_complex=True).abs()
+
+    round_trip(Net(forward), (R(2, 30),), (R(2, 41),), dynamic_shapes=dynamic({1: Dim("n", min=16, max=64)}))
 
 
 def test_a_loop_over_chunks(round_trip):

@@ -34,6 +34,17 @@ def test_a_branch_on_values(refused):
     refused(Net(forward), "test_refusals.py:", "x.sum() > 0", "torch.cond")
 
 
+def test_an_assertion_that_the_model_catches(refused):
+    def forward(m, x):
+        try:
+            assert x.abs().sum() > 1
+        except AssertionError:
+            return x
+        return x * 2
+
+    refused(Net(forward), "x.abs().sum() > 1", "torch.cond")
+
+
 def test_a_size_fixed_while_tracing(refused):
     def forward(m, x):
         return sum(x[i] for i in range(x.shape[0]))

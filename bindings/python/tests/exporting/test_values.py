@@ -121,3 +121,29 @@ def test_a_branch_that_changes_the_result_is_checked_in_each_call(exported):
     assert_same(program, Net(forward), R(9).abs())
     with pytest.raises(wick.Error, match="is not empty"):
         program(-R(9).abs())
+
+
+def test_a_branch_for_durations_that_are_all_zero(exported):
+    def forward(m, x, durations):
+        if durations.sum() == 0:
+            durations = durations + 1
+        frames = x.repeat_interleave(durations)
+        return frames * m.table[20 - len(frames) : 20]
+
+    model = Net(forward, table=R(40))
+    with pytest.warns(UserWarning, match="is not empty"):
+        program = exported(model, (R(3), T([1, 0, 2])), bounds=20)
+    assert_same(program, model, R(3), T([4, 2, 1]))
+    with pytest.raises(wick.Error, match="is not empty"):
+        program(R(3), T([0, 0, 0]))
+
+
+def test_a_branch_that_compares_such_a_size_with_an_inputs(exported):
+    def forward(m, x):
+        kept = x[x > 0]
+        return kept[:2] if len(kept) * 2 > len(x) else kept * 2
+
+    model = Net(forward)
+    with pytest.warns(UserWarning, match="the example's side"):
+        program = exported(model, (T([1.0, -1, -1, -1, -1, -1]),), dynamic_shapes=dynamic({0: Dim("n", min=4, max=9)}))
+    assert_same(program, model, T([1.0, -1, 2, -1, -1]))

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import bisect
 import contextlib
 import functools
 import random
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 from unittest import mock
 
@@ -22,6 +23,7 @@ from torch.utils._sympy.reference import PythonReferenceAnalysis
 
 from .._errors import ExportError
 from .blame import current_place, refusal
+from .branches import is_models_branch
 from .sizes import Axis, Example, Point, Variable
 
 _NEAR_EACH_END = 24  # How many values of a variable to try at its ends, around the example, and at random.
@@ -33,6 +35,7 @@ class Assumption:
     condition: sympy.Basic
     place: str
     symbols: Mapping[sympy.Symbol, tuple[Variable, Axis]] = field(compare=False)
+    is_branch: bool = False  # The model's own code asked.
 
     def is_false_at(self, point: Point) -> bool:
         sizes = {
@@ -43,6 +46,15 @@ class Assumption:
             return self.condition.xreplace(sizes) is sympy.false
         except (ZeroDivisionError, AssertionError):  # The sizes are too small for the model, as another one says.
             return False
+
+    def turning_value(self, variable: Variable, others: Point) -> int:
+        """Where its two sides cross, as they do at 8000 in `n // 160 != 50`. Any value, if they never do."""
+        below = replace(self, condition=self.condition.lhs < self.condition.rhs)
+        first = below.is_false_at({**others, variable: variable.low})
+        values = range(variable.low, variable.high)
+        return variable.low + bisect.bisect(
+            values, False, key=lambda v: below.is_false_at({**others, variable: v}) != first
+        )
 
     def evaluate(self, inputs: Sequence[Any]) -> Tensor:
         """On the flat inputs of a call, in a way that can be traced."""
@@ -84,11 +96,17 @@ class Assumptions:
     def __contains__(self, assumption: Assumption | None) -> bool:
         return any(made is assumption for made in self._made.values())
 
+    def branches(self) -> list[Assumption]:
+        return [made for made in self._made.values() if made.is_branch]
+
+    def knows(self, assumption: Assumption) -> bool:
+        return assumption.condition in self._made
+
     @contextlib.contextmanager
     def recording(self) -> Iterator[None]:
         def record(_: ShapeEnv, prefix: str, condition: sympy.Basic, **__: Any) -> None:
             if "suppressed" not in prefix and condition not in self._made:
-                self._made[condition] = Assumption(condition, current_place(), self._symbols)
+                self._made[condition] = Assumption(condition, current_place(), self._symbols, is_models_branch())
 
         with mock.patch.object(ShapeEnv, "_log_guard", record):
             yield
@@ -147,12 +165,12 @@ class Assumptions:
         return probes
 
     def way_around(self, assumption: Assumption, takes: Callable[[Point], bool]) -> Point | None:
-        """Sizes that break it. Preferably they are neither the first that do nor next to the traced ones: there some
-        size would be 0 or 1, which the tracer takes for a constant."""
+        """Sizes that break it. Preferably they are neither tiny, nor the first that do, nor next to the traced ones:
+        there some size would be 0 or 1, which the tracer takes for a constant."""
         traced = self._example.traceable()
 
         def is_near(point: Point) -> bool:
-            return any(0 < abs(value - traced.get(v, v.example)) <= 2 or value == 1 for v, value in point.items())
+            return any(0 < abs(value - traced.get(v, v.example)) <= 2 or value <= 2 for v, value in point.items())
 
         points = [
             each for each in self._points(self._example.variables) if assumption.is_false_at(each) and takes(each)
@@ -161,9 +179,15 @@ class Assumptions:
         return candidates[:4][-1] if candidates else None
 
     def _points(self, variables: Sequence[Variable]) -> Iterator[dict[Variable, int]]:
-        """Each differs from the traced sizes in one variable."""
+        """Each differs from the traced sizes in one variable. Then all grow together, as for a limit on an area."""
+        moved = self._example.moved
         limits = {int(number) for condition in self._made for number in condition.atoms(sympy.Integer)}
-        return ({**self._example.moved, v: value} for v in variables for value in _values_to_try(v, limits))
+        relations = [made for made in self.branches() if made.condition.is_Relational]
+        for variable in variables:
+            turns = {made.turning_value(variable, moved) for made in relations}
+            yield from ({**moved, variable: value} for value in _values_to_try(variable, limits | turns))
+        for halvings in range(8, -1, -1) if relations and len(variables) > 1 else ():
+            yield {v: v.example + (v.high - v.example >> halvings) for v in variables}
 
     def _is_symbolic(self, variable: Variable) -> bool:
         return variable.required or {axis for _, axis in self._symbols.values()}.issuperset(variable.axes)

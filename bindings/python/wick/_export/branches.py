@@ -17,26 +17,28 @@ import warnings
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from types import FrameType
-from typing import Any
+from typing import Any, TypeGuard
 from unittest import mock
 
 import sympy
 import torch
 from torch import Tensor
+from torch._subclasses import fake_utils
 from torch.export import ExportedProgram
 from torch.fx import Node
-from torch.fx.experimental import sym_node, symbolic_shapes
+from torch.fx.experimental import recording, sym_node, symbolic_shapes
 from torch.fx.experimental.sym_node import SymNode
 from torch.fx.experimental.symbolic_shapes import GuardOnDataDependentSymNode, ShapeEnv, free_unbacked_symbols
 from torch.utils._pytree import tree_flatten, tree_leaves, tree_map_only, tree_unflatten
 
+from . import torchscript
 from .blame import is_models
 from .compare import difference_in_form, difference_in_values
 from .graphs import Recorder
 from .model import Inputs, copy_of
 from .require_operator import REQUIRE
 
-_MESSENGERS = (str(Path(__file__).parent), torch.__file__, sym_node.__file__, symbolic_shapes.__file__)
+_MESSENGERS = (str(Path(__file__).parent), *(each.__file__ for each in (torch, recording, sym_node, symbolic_shapes)))
 _SORTING_STRIDES = ("executorch/exir/tensor.py", "torch/_prims_common/__init__.py", "torch/_tensor.py")
 _NOT_EMPTY = "is not empty"
 
@@ -55,14 +57,25 @@ def _answering(answer: Callable[[SymNode, FrameType], bool | None]) -> Iterator[
         try:
             return stock(env, node, *args, **kwargs)
         except GuardOnDataDependentSymNode:
-            frames = (frame for frame, _ in traceback.walk_stack(sys._getframe()))
-            asker = next(frame for frame in frames if not frame.f_code.co_filename.startswith(_MESSENGERS))
-            if not node.is_bool() or (found := answer(node, asker)) is None:
+            if not node.is_bool() or (found := answer(node, _asker())) is None:
                 raise
             return sympy.sympify(found)
 
     with mock.patch.object(ShapeEnv, "evaluate_sym_node", evaluate):
         yield
+
+
+def _asker() -> FrameType:
+    frames = ((frame, frame.f_code.co_filename) for frame, _ in traceback.walk_stack(sys._getframe()))
+    return next(frame for frame, file in frames if file == torchscript.__file__ or not file.startswith(_MESSENGERS))
+
+
+def is_models_branch() -> bool:
+    """Whether the question that is being answered is the model's own, and not that of an assertion."""
+    asker = _asker()
+    file = asker.f_code.co_filename
+    is_own = is_models(file) or file == torchscript.__file__
+    return is_own and _assertion_at(file, asker.f_lineno, asker.f_globals) is None
 
 
 def ordinary_sizes() -> contextlib.AbstractContextManager[None]:
@@ -129,9 +142,15 @@ def following_the_example() -> Iterator[list[Check]]:
 
     def refuse(env: ShapeEnv, condition: sympy.Basic, _: Any) -> None:
         """Given values, PyTorch would answer every question from them."""
+        condition = condition.xreplace(env.backed_var_to_val)  # The error can name only sizes from values.
         raise env._make_data_dependent_error(condition, condition)
 
-    with _answering(answer), mock.patch.object(ShapeEnv, "_log_real_tensor_propagation", refuse):
+    with (
+        _answering(answer),
+        mock.patch.object(ShapeEnv, "_log_real_tensor_propagation", refuse),
+        # It would also ask whether each slice starts where the example's does.
+        mock.patch.object(fake_utils, "_check_fake_real_tensors", lambda *_, **__: None),
+    ):
         yield checks
 
 
@@ -147,10 +166,17 @@ def _assertions_in(source: str) -> list[ast.expr]:
         nodes = list(ast.walk(ast.parse(source)))
     except SyntaxError:
         return []
+    caught = {part for node in nodes if _recovers(node) for step in node.body for part in ast.walk(step)}
+    nodes = [node for node in nodes if node not in caught]
     raising = [node for node in nodes if isinstance(node, ast.If) and _only_raises(node.body)]
     tests = [node.test for node in nodes if isinstance(node, ast.Assert)] + [node.test for node in raising]
     # A choice inside the condition changes nothing either, but its answer must not be taken for a fact.
     return [ast.copy_location(ast.Constant(None), test) if _chooses(test) else test for test in tests]
+
+
+def _recovers(node: ast.AST) -> TypeGuard[ast.Try]:
+    """An assertion inside such a `try` is a branch."""
+    return isinstance(node, ast.Try) and not all(_only_raises(handler.body) for handler in node.handlers)
 
 
 def _only_raises(body: list[ast.stmt]) -> bool:

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import copy
+import functools
+import warnings
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -26,6 +28,7 @@ from .interface import recording_names
 from .lower import lower
 from .model import Inputs, Method, borrowed, copy_of
 from .recipe import Recipe
+from .scouting import missed_sides, work_of
 from .sides import Choice, Side, probes_of, side_at
 from .sizes import Example
 from .trace import TracedMethod, mark_as_written, trace
@@ -58,9 +61,35 @@ class Build:
     begin: Callable[[str], None]  # Is told of each step.
 
     def run(self) -> Built:
+        sides = {name: [Side(example)] for name, example in self.examples.items()}
+        built = self._build(sides)
+        while self.verifies and self._may_branch(sides) and (added := self._add_missed(sides)):
+            try:
+                built = self._build(sides)
+            except ExportError as error:
+                warnings.warn(
+                    f"the file has one side of this branch, which agreed with PyTorch at the sizes tried"
+                    f"{added[0].broken[-1].place}\nThe other cannot be exported: {error}",
+                    stacklevel=3,
+                )
+                break
+        return built
+
+    def _may_branch(self, sides: Mapping[str, list[Side]]) -> bool:
+        has_state = any(each.graph and written_buffers(each.graph) for group in sides.values() for each in group)
+        return self.scheme is None and not has_state
+
+    def _add_missed(self, sides: Mapping[str, list[Side]]) -> list[Side]:
+        added = []
+        for name, own in sides.items():
+            missed = missed_sides(own, functools.partial(self._trace, name))[: _MOST_SIDES - len(own)]
+            own += missed
+            added += missed
+        return added
+
+    def _build(self, sides: Mapping[str, list[Side]]) -> Built:
         """If a graph fails at another size than the example's, the model is traced there too. If that does not help,
         the first refusal stands."""
-        sides = {name: [Side(example)] for name, example in self.examples.items()}
         first: ExportError | None = None
         while True:
             try:
@@ -82,8 +111,7 @@ class Build:
         point = side.assumptions.way_around(broken.assumption, lambda point: side_at(own, point) is side)
         if point is None:
             return False
-        has_state = any(each.graph and written_buffers(each.graph) for group in sides.values() for each in group)
-        if self.scheme is None and not has_state and not (broken.fixes_size and side.example.moved):
+        if self._may_branch(sides) and not (broken.fixes_size and side.example.moved):
             own.append(Side(replace(side.example, moved=point), (*side.broken, broken.assumption)))
             return len(own) <= _MOST_SIDES
         # The example may be the special case, such as a length that needs no padding.
@@ -142,6 +170,7 @@ class Build:
             method = TracedMethod(self.model, name, side.example.parameters, self.integers, self.target == "executorch")
             program = trace(name, method, side.example)
         side.assumptions.learn_symbols(program)
+        side.work = work_of(program)
         return program
 
     def _quantize(self, sides: Mapping[str, Side]) -> dict[str, nn.Module]:

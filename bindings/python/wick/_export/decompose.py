@@ -18,7 +18,7 @@ from .blame import explained, place_of, refusal
 from .graphs import calls_in, modules_of
 from .model import own_name
 from .numbers import spell_out_numbers, spell_out_size_arithmetic
-from .spectral import dynamic_fft_norms
+from .spectral import dynamic_fft_norms, stft
 
 aten = torch.ops.aten
 
@@ -40,6 +40,7 @@ _CHECKS = {
 def decompose(name: str, program: ExportedProgram, keep: Collection[Any]) -> ExportedProgram:
     """`keep` are the operators that a delegate takes whole."""
     table = _default_decomposition_table()
+    table[aten.stft.default] = stft
     for operator in keep:
         table.pop(operator, None)
     with explained(f"{name} cannot be decomposed", "Express this with other operators."), dynamic_fft_norms():

@@ -88,6 +88,11 @@ def _batched_nms(nms: Any, boxes: Tensor, scores: Tensor, idxs: Tensor, iou_thre
     return nms(boxes + (idxs.to(boxes.dtype) * spacing)[:, None], scores, iou_threshold)
 
 
+def without_inference_mode() -> contextlib.AbstractContextManager[Any]:
+    """Its tensors do not count their writes, and the tracer goes by that count."""
+    return mock.patch.multiple(torch.inference_mode, __enter__=lambda _: None, __exit__=lambda *_: None)
+
+
 @contextlib.contextmanager
 def without_fast_attention() -> Iterator[None]:
     """The fast path of nn.TransformerEncoder turns a padded batch into a nested tensor, which no file can hold."""

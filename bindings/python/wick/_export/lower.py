@@ -18,7 +18,8 @@ from torch.fx.experimental.symbolic_shapes import ShapeEnv
 
 from .blame import explained
 from .branches import largest_sizes
-from .graphs import stored, written_buffers
+from .extents import tight_extents
+from .graphs import modules_of, stored, written_buffers
 from .joining import joining
 from .loops import emitting_loops
 from .narrow import NarrowInt64Pass
@@ -40,17 +41,20 @@ def lower(
     config = EdgeCompileConfig(_check_ir_validity=False)
     passes = [*recipe.edge_passes, *([NarrowInt64Pass()] if narrow_int64 else [])]
     state = set().union(*map(written_buffers, programs.values()))
+    # The passes call the bodies of loops and conds, which therefore need their code.
+    has_bodies = any(len(modules_of(program)) > 1 for program in programs.values())
+    sparing_code = contextlib.nullcontext if has_bodies else without_python_code
     advice = "Express this with other operators."
     with explained("the model cannot be lowered", advice), _sizes_stay_dynamic(), fused_passes(), emitting_loops():
         if recipe.partitioner is None:
-            with _already_decomposed(), without_python_code():
+            with _already_decomposed(), sparing_code():
                 edge = to_edge(dict(programs), metadata, compile_config=config)
             edge = edge.transform(passes, config) if passes else edge
         else:
             delegates = {name: [recipe.partitioner] if name in quantized else [] for name in programs}
             edge = to_edge_transform_and_lower(dict(programs), passes, delegates, metadata, compile_config=config)
         plan = MemoryPlanningPass(share_mutable_buffers=len(programs) > 1 and bool(state))
-        with without_python_code(), settled_signatures(), joining(sides):
+        with sparing_code(), settled_signatures(), joining(sides):
             for name in programs:
                 _drop_idle_writes(edge.exported_program(name))
                 _store_first_values(edge.exported_program(name), state)
@@ -77,7 +81,7 @@ def _copy_of(program: ExportedProgram) -> ExportedProgram:
 @contextlib.contextmanager
 def _sizes_stay_dynamic() -> Iterator[None]:
     """Lowering compares strides to name each tensor's dim order, and would bind the sizes to what it saw."""
-    with ShapeEnv().suppress_guards(), largest_sizes():
+    with ShapeEnv().suppress_guards(), largest_sizes(), tight_extents():
         yield
 
 

@@ -30,6 +30,7 @@ from .progress import progress
 from .shortcuts import shortcuts
 from .sizes import Example, read_example
 from .sources import shapes_of, unscripted
+from .views import sizes_as_asked
 
 
 @dataclass(frozen=True)
@@ -128,7 +129,14 @@ def export(
 
 @contextlib.contextmanager
 def _exporting() -> Iterator[None]:
-    with torch.no_grad(), _without_stock_warnings(), shortcuts(), without_fast_attention(), ordinary_sizes():
+    with (
+        torch.no_grad(),
+        _without_stock_warnings(),
+        shortcuts(),
+        without_fast_attention(),
+        ordinary_sizes(),
+        sizes_as_asked(),
+    ):
         yield
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -22,6 +23,7 @@ class Side:
     example: Example
     broken: tuple[Assumption, ...] = ()
     graph: ExportedProgram | None = None
+    work: Counter[Any] = field(default_factory=Counter)  # What its trace computes.
     assumptions: Assumptions = field(init=False)
 
     def __post_init__(self) -> None:

@@ -55,6 +55,32 @@ def istft(
     return signal if input.dim() == 3 else signal[0]
 
 
+def stft(
+    input: Tensor,
+    n_fft: int,
+    hop_length: int | None = None,
+    win_length: int | None = None,
+    window: Tensor | None = None,
+    normalized: bool = False,
+    onesided: bool | None = None,
+    return_complex: bool | None = None,
+    align_to_window: bool | None = None,
+) -> Tensor:
+    """aten.stft. The stock version transposes in place, which loses track of a length such as `math.ceil(n / hop)`."""
+    width = win_length or n_fft
+    if margin := n_fft - width:
+        window = F.pad(input.new_ones(width) if window is None else window, (margin // 2, margin - margin // 2))
+        input = F.pad(input, (margin // 2, margin // 2)) if align_to_window else input
+    frames = (input if input.dim() == 2 else input[None]).unfold(-1, n_fft, hop_length or n_fft // 4)
+    frames = frames if window is None else frames * window
+    is_halved = not frames.is_complex() if onesided is None else onesided
+    spectra = (torch.fft.rfft if is_halved else torch.fft.fft)(frames, norm="ortho" if normalized else None)
+    spectra = spectra.transpose(1, 2) if input.dim() == 2 else spectra.transpose(1, 2).squeeze(0)
+    return (
+        spectra if return_complex or (return_complex is None and frames.is_complex()) else torch.view_as_real(spectra)
+    )
+
+
 def dynamic_fft_norms() -> contextlib.AbstractContextManager[Any]:
     """The stock decompositions take the root of a transform's length in Python, which fixes that length."""
     stock = torch._refs.fft._apply_norm

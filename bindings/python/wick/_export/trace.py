@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Collection, Mapping
 from typing import Any
+from unittest import mock
 
 import torch
 from torch import nn
@@ -17,8 +19,9 @@ from . import spectral
 from .blame import explained, recording_every_line
 from .branches import NeedsValues, following_the_example, with_checks
 from .conversions import ConversionsChanged, symbolic_conversions
+from .counts import Counts
 from .graphs import insert_before
-from .idioms import Idioms, library_idioms
+from .idioms import Idioms, library_idioms, without_inference_mode
 from .interface import Parameters
 from .model import Inputs, Method, attributes_restored, copy_of, integers_in
 from .operators import whole_operators
@@ -53,7 +56,7 @@ class TracedMethod(Method):
         integers = integers_in(self.model)
         arithmetic = SizeArithmetic((integers[name], value) for name, value in self._integers.items())
         whole = whole_operators(self._only_aten)
-        with following_the_example() as checks, library_idioms(), idioms, arithmetic, _StandIns(), whole:
+        with following_the_example() as checks, library_idioms(), idioms, Counts(), arithmetic, _StandIns(), whole:
             outputs = super()._call(inputs)
         outputs = with_checks(outputs, checks)
 
@@ -102,9 +105,25 @@ def trace(name: str, method: nn.Module, example: Example) -> ExportedProgram:
                 pass
 
 
+def _surviving_exceptions() -> contextlib.AbstractContextManager[Any]:
+    """A model may catch what a layer raises, as to learn which arguments it takes. The tracer would stay inside it."""
+    stock = torch.fx.Tracer.call_module
+
+    def call_module(tracer: torch.fx.Tracer, *args: Any, **kwargs: Any) -> Any:
+        depth = len(tracer.module_stack)
+        try:
+            return stock(tracer, *args, **kwargs)
+        finally:
+            while len(tracer.module_stack) > depth:
+                tracer.module_stack.popitem()
+
+    return mock.patch.object(torch.fx.Tracer, "call_module", call_module)
+
+
 def _attempt(method: nn.Module, example: Example, with_values: bool) -> ExportedProgram:
     inputs = copy_of(example.traced_inputs())
-    with attributes_restored(method), torch._functorch.config.patch(fake_tensor_propagate_real_tensors=with_values):
+    values = torch._functorch.config.patch(fake_tensor_propagate_real_tensors=with_values)
+    with attributes_restored(method), _surviving_exceptions(), without_inference_mode(), values:
         program = torch.export.export(method, inputs, dynamic_shapes=example.dynamic_shapes(inputs), strict=False)
     if with_values:  # Later steps must not go by them.
         mode = detect_fake_mode([node.meta.get("val") for node in program.graph.nodes])
