@@ -8,7 +8,7 @@ from conftest import Net
 from torch import nn
 
 import wick
-from wick._export import pipeline
+from wick._export import build
 
 
 def is_flat(x):
@@ -40,7 +40,7 @@ def faulty(monkeypatch):
                 program._run = run_badly
             return program
 
-        monkeypatch.setattr(pipeline, "load", load)
+        monkeypatch.setattr(build, "load", load)
 
     return install
 

@@ -11,6 +11,7 @@ from torch import nn
 from torch.export import Dim
 
 import wick
+from wick._export import build
 
 R = torch.randn
 UP_TO_64 = dynamic({0: Dim("n", min=2, max=64)})
@@ -138,6 +139,15 @@ def test_a_loop_over_chunks(round_trip):
         return torch.cat([x[start : start + 40].flip(0) for start in range(0, len(x), 40)])
 
     round_trip(Net(forward), *[(R(length),) for length in (8, *range(2, 65))], dynamic_shapes=UP_TO_64)
+
+
+def test_a_long_loop_over_chunks_is_refused_at_its_line(path, monkeypatch):
+    def forward(m, x):
+        return torch.cat([x[start : start + 40].flip(0).sin().cos() for start in range(0, len(x), 40)])
+
+    monkeypatch.setattr(build, "_MOST_ADDED_CALLS", 2)
+    with pytest.raises(wick.ExportError, match=r"holds only up to 39\n  at .*test_idioms.py:\d+"):
+        wick.export(Net(forward), (R(8),), path, dynamic_shapes=UP_TO_64)
 
 
 def test_indices_that_are_computed_from_constants(round_trip):

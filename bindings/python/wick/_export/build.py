@@ -35,6 +35,8 @@ from .trace import TracedMethod, mark_as_written, trace
 from .verify import Subject, Verifier
 
 _MOST_SIDES = 8
+# A side with this many more calls than the first comes of a long loop. A graph for each count would take many minutes.
+_MOST_ADDED_CALLS = 600
 
 
 @dataclass(frozen=True)
@@ -108,7 +110,7 @@ class Build:
         own, side = next(owners, (None, None))
         if own is None or side is None or broken.assumption is None:
             return False
-        point = side.assumptions.way_around(broken.assumption, lambda point: side_at(own, point) is side)
+        point = side.assumptions.way_around(broken.assumption, functools.partial(_falls_to, side, own))
         if point is None:
             return False
         if self._may_branch(sides) and not (broken.fixes_size and side.example.moved):
@@ -124,8 +126,11 @@ class Build:
         for name, own in sides.items():
             for side in own:
                 if side.graph is None:
-                    side.graph = self._decompose(name, side, self._trace(name, side), delegated=False)
-                side.assumptions.check_bounds(side.graph, lambda point, own=own, side=side: side_at(own, point) is side)
+                    program = self._trace(name, side)
+                    if side.work.total() > own[0].work.total() + _MOST_ADDED_CALLS:
+                        raise ExportError(f"at some sizes, {name} has too many more steps to get a graph for each")
+                    side.graph = self._decompose(name, side, program, delegated=False)
+                side.assumptions.check_bounds(side.graph, functools.partial(_falls_to, side, own))
         self.bounds.check_all_used()
         graphs = {name: own[0].graph for name, own in sides.items()}
         contents = self._lower(sides, simulations.keys())
@@ -148,7 +153,9 @@ class Build:
 
     def _lower(self, sides: Mapping[str, list[Side]], quantized: Collection[str]) -> bytes:
         self.begin("lowering")
-        graphs, parameters, joined = {}, {}, {}
+        graphs: dict[str, ExportedProgram] = {}
+        parameters: dict[str, Any] = {}
+        joined = {}
         for name, own in sides.items():
             named = {name: own[0].graph}
             if len(own) > 1:
@@ -213,6 +220,10 @@ class Build:
             drop_needless_checks(graph, eager, side.example.traced_inputs())
             self.bounds.apply(graph, side.example)
         return graph
+
+
+def _falls_to(side: Side, sides: list[Side], point: Any) -> bool:
+    return side_at(sides, point) is side
 
 
 def _copy_of_graph(module: torch.fx.GraphModule) -> torch.fx.GraphModule:

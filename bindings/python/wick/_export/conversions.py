@@ -139,7 +139,7 @@ def symbolic_conversions() -> Iterator[None]:
 
         return watch
 
-    guards = {name: watched(getattr(SymNode, name)) for name in ("guard_int", "guard_float")}
+    guards: dict[str, Any] = {name: watched(getattr(SymNode, name)) for name in ("guard_int", "guard_float")}
     with contextlib.ExitStack() as changes, mock.patch.multiple(SymNode, **guards):
         yield
 

@@ -16,7 +16,7 @@ def main() -> None:
         importlib.import_module(kernels)
 
     methods = {}
-    while sys.stdin.buffer.peek(1):  # type: ignore[attr-defined]
+    while sys.stdin.buffer.peek(1):  # type: ignore[union-attr]
         match pickle.load(sys.stdin.buffer):
             case ("load", contents, names):
                 program = runtime._load_program_from_buffer(contents)

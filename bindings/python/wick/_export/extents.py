@@ -50,7 +50,8 @@ def _largest(expression: sympy.Expr, whole: _Box) -> Any:
         bound, box = parts[-1]
         if bound <= reached * _CLOSE_ENOUGH or all(each.is_singleton() for each in box.values()):
             break
-        symbol = max(box, key=lambda symbol, box=box: (box[symbol].upper / box[symbol].lower, symbol.name))
+        widths = {symbol: (each.upper / each.lower, symbol.name) for symbol, each in box.items()}
+        symbol = max(widths, key=widths.__getitem__)
         low, high = int(box[symbol].lower), int(box[symbol].upper)
         middle = (low + high) // 2
         parts[-1:] = [bounded({**box, symbol: ValueRanges(*ends)}) for ends in ((low, middle), (middle + 1, high))]

@@ -41,8 +41,8 @@ def lower(
     config = EdgeCompileConfig(_check_ir_validity=False)
     passes = [*recipe.edge_passes, *([NarrowInt64Pass()] if narrow_int64 else [])]
     state = set().union(*map(written_buffers, programs.values()))
-    # The passes call the bodies of loops and conds, which therefore need their code.
-    has_bodies = any(len(modules_of(program)) > 1 for program in programs.values())
+    # The passes call the bodies of loops, conds and delegates, which therefore need their code.
+    has_bodies = recipe.partitioner is not None or any(len(modules_of(program)) > 1 for program in programs.values())
     sparing_code = contextlib.nullcontext if has_bodies else without_python_code
     advice = "Express this with other operators."
     with explained("the model cannot be lowered", advice), _sizes_stay_dynamic(), fused_passes(), emitting_loops():

@@ -102,7 +102,7 @@ def unwritten_integers(model: nn.Module) -> Iterator[dict[str, int]]:
     yield values
     now = integers_in(model)
     for name, (tensor, version) in before.items():
-        if now.get(name) is not tensor or (tensor._version, int(tensor)) != (version, values[name]):
+        if (tensor._version, int(tensor)) != (version, values[name]) or now.get(name) is not tensor:
             del values[name]
 
 

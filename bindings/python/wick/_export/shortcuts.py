@@ -57,7 +57,8 @@ def settled_signatures() -> Iterator[None]:
         return property(get)
 
     names = "inputs_to_buffers", "inputs_to_parameters", "inputs_to_lifted_tensor_constants"
-    with mock.patch.multiple(ExportGraphSignature, **{name: kept(name) for name in names}):
+    properties: dict[str, Any] = {name: kept(name) for name in names}
+    with mock.patch.multiple(ExportGraphSignature, **properties):
         yield
 
 

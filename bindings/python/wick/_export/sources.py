@@ -87,9 +87,9 @@ class _Port(nn.Module):
             elif isinstance(value, Tensor):
                 self.register_buffer(name, value.detach())
             else:
-                vars(self)[name] = value
+                self.__dict__[name] = value
         for name in script._method_names():
-            vars(self)[name] = self._method(script._get_method(name))
+            self.__dict__[name] = self._method(script._get_method(name))
 
     def _method(self, method: torch._C.ScriptMethod) -> Callable[..., Any]:
         signature = inspect.Signature(
@@ -124,4 +124,5 @@ def _create_state(model: nn.Module, calls: Calls) -> None:
         for name, buffer in buffers.items():
             if buffer is not None and getattr(port, name).numel() == 0 < buffer.numel():
                 port.register_buffer(name, torch.zeros_like(buffer, memory_format=torch.contiguous_format))
-                vars(port).update({key: value for key, value in attributes.items() if isinstance(value, int | float)})
+                numbers = {key: value for key, value in attributes.items() if isinstance(value, int | float)}
+                port.__dict__.update(numbers)
