@@ -34,8 +34,10 @@ WICK_OP(to_dim_order_copy, "dim_order_ops::_to_dim_order_copy.out");
 WICK_OP_AS(clone_dim_order, "dim_order_ops::_clone_dim_order.out", to_dim_order_copy);
 
 Status copy_in_place(Context& ctx, Tensor& self, const Tensor& src, bool /*non_blocking*/) {
+  // The exporter starts a scan by copying into a tensor that is still at its bounds. It never broadcasts with copy_.
+  const bool takes_shape = self.is_dynamic() && self.rank() == src.rank();
   // Writing a buffer back onto itself is common, and must not cost its size.
-  return same_shape(self.sizes(), src.sizes()) ? start_from(ctx, self, src) : copy_into(ctx, self, src);
+  return takes_shape || same_shape(self.sizes(), src.sizes()) ? start_from(ctx, self, src) : copy_into(ctx, self, src);
 }
 WICK_OP(copy_in_place, "aten::copy_");
 

@@ -138,5 +138,14 @@ TEST(Rearrange, ShufflesPixelsAndRepeatsPositions) {
   EXPECT_THAT(result("aten::repeat_interleave.Tensor_out", {counting({3}), kNone}, {3}), ElementsAre(1, 2, 2));
 }
 
+TEST(CopyInPlace, GivesWhatAScanCarriesTheShapeOfItsFirstValue) {
+  for (const Index batch : {3, 1}) {
+    const Array first = Array::random(kFloat32, {batch, 4}, 1);
+    const Array carried = Array::dynamic(kFloat32, {8, 4});
+    ASSERT_TRUE(call("aten::copy_", {carried, first, false}));
+    EXPECT_EQ(carried.values<float>(), first.values<float>());
+  }
+}
+
 }  // namespace
 }  // namespace wick::test

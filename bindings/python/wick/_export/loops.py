@@ -26,7 +26,7 @@ def emitting_loops() -> Iterator[None]:
         return _emit_while(emitter, *args) if target is _WHILE else stock_flow(emitter, target, args, kwargs)
 
     def emit_scan(emitter: Any, args: Any, results: Any) -> Any:
-        # The stock loop starts with copy_, which leaves what it carries at the largest size.
+        # The stock loop starts with copy_, which in ExecuTorch's runtime leaves what it carries at the largest size.
         for first, carried, spec in zip(args[1], results, emitter.node.meta["spec"], strict=False):
             if spec.shape_dynamism != TensorShapeDynamism.STATIC:
                 _copy(emitter, first, carried)
