@@ -171,7 +171,7 @@ def test_inputs_that_contradict_the_file_are_refused(inputs, keywords, message):
     assert str(raised.value).startswith("forward") and message in str(raised.value)
 
 
-@pytest.mark.parametrize("damage", [(b"[1, {", b"T2#1#"), (b'\\"left\\", ', b" " * 10), (b"context", b"contest")])
+@pytest.mark.parametrize("damage", [(b"[1, {", b"T2#1#"), (b"context", b"contest")])
 def test_a_file_whose_keys_cannot_be_read_takes_inputs_in_order(damage):
     contents = (TESTDATA / "nested.pte").read_bytes()
     assert damage[0] in contents
@@ -179,6 +179,13 @@ def test_a_file_whose_keys_cannot_be_read_takes_inputs_in_order(damage):
     assert program(X, D, SHIFT, SCALE).tolist() == [2243, 2243]
     with pytest.raises(wick.InputError, match="keywords"):
         program(X, D, shift=SHIFT, scale=SCALE)
+
+
+def test_a_dict_whose_keys_cannot_be_read_leaves_the_keywords():
+    contents = (TESTDATA / "nested.pte").read_bytes()
+    assert b'\\"left\\", ' in contents
+    program = wick.load(contents.replace(b'\\"left\\", ', b" " * 10))
+    assert program(X, D, scale=SCALE, shift=SHIFT).tolist() == [2243, 2243]
 
 
 def test_opens_a_bundled_program():
