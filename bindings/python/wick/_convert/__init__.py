@@ -1,0 +1,1 @@
+"""`wick convert`: from a model of transformers to a file for the tasks library."""
