@@ -29,6 +29,22 @@ debian_mirror() {
   apt-get indextargets --no-release-info --format '$(REPO_URI)' | grep '/debian/$' | sed -n 1p
 }
 
+# debian_with NAME SUITE PACKAGE...: prints a folder into which those packages of another release of Debian, and all
+# that they need, are unpacked on first use.
+debian_with() {
+  local root=$WICK_CACHE/debian-$2-$1
+  if [[ ! -f $root/complete ]]; then
+    echo "unpacking ${*:3} into $root" >&2
+    apt_install mmdebstrap
+    rm -rf "$root"
+    # The index of sid is dated for a week, and a mirror may be a snapshot. Its signature is still checked.
+    mmdebstrap --quiet --variant=extract --aptopt='Acquire::Check-Valid-Until "false"' --include="${*:3}" \
+      "$2" "$root" "$(debian_mirror)" >&2 || return
+    touch "$root/complete"
+  fi
+  echo "$root"
+}
+
 # conda_with NAME=VERSION...: prints the prefix that has those packages from conda-forge, installing them on first use.
 conda_with() {
   local home=$WICK_CACHE/${1/=/-}
