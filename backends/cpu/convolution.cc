@@ -5,7 +5,6 @@
 #include "backends/cpu/windows.h"
 #include "optimizer/fuse/tail.h"
 #include "optimizer/fuse/weights.h"
-#include "runtime/host/mapped_file.h"
 #include "runtime/method.h"
 
 namespace wick::cpu {
@@ -59,7 +58,7 @@ Operand* scaled_weight(Graph& graph, const optimizer::Convolution& conv) {
       }
     }
   });
-  if (conv.weight->owner == nullptr) release_mapped_pages({source.data(), static_cast<size_t>(source.nbytes())});
+  conv.weight->release_pages();
   return scaled;
 }
 

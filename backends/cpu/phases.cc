@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <numeric>
 
-#include "runtime/host/mapped_file.h"
-
 namespace wick::cpu {
 namespace {
 
@@ -118,8 +116,7 @@ optimizer::Operand* pack_weights(optimizer::Graph& graph, const optimizer::Convo
                         {count + kLineFloats}, fill);
   }
   optimizer::Operand* packed = graph.constant(ScalarType::kFloat32, {count + kLineFloats}, fill);
-  if (conv.weight->owner == nullptr)
-    release_mapped_pages({conv.weight->data, static_cast<size_t>(conv.weight->nbytes())});
+  conv.weight->release_pages();
   return packed;
 }
 

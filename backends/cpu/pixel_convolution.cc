@@ -79,12 +79,8 @@ Index taps_of(const optimizer::Convolution& conv) {
 
 // As in a squeeze and excitation, where the weights are read best as they are in the file.
 bool is_product_of_few_rows(const optimizer::Convolution& conv) {
-  const auto is_point = [](const Window& w) {
-    return w.size == 1 && w.stride == 1 && w.before + w.after + w.extra == 0;
-  };
   return conv.groups == 1 && !conv.transposed && conv.factors.empty() && conv.weight->is_row_major() &&
-         !conv.x->dynamic && conv.x->numel() <= kFewRows * conv.group_inputs() &&
-         std::all_of(conv.windows.begin(), conv.windows.end(), is_point);
+         !conv.x->dynamic && conv.x->numel() <= kFewRows * conv.group_inputs() && conv.is_pointwise();
 }
 
 Node* lower_as_linear(Graph& graph, Node* node, const optimizer::Convolution& conv) {

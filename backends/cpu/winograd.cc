@@ -3,13 +3,11 @@
 #include <algorithm>
 #include <unordered_set>
 
-#include "backends/cpu/channels_last.h"
+#include "backends/cpu/ending.h"
 #include "kernels/winograd/signal.h"
 #include "kernels/winograd/winograd.h"
-#include "optimizer/fuse/tail.h"
 #include "optimizer/fuse/weights.h"
 #include "optimizer/raise/region.h"
-#include "runtime/host/mapped_file.h"
 
 namespace wick::cpu {
 namespace {
@@ -113,7 +111,7 @@ double weight_bytes(const std::vector<Node*>& nodes) {
   return total;
 }
 
-// Of row-major [batch, height, width, channels]: out = clamp(convolution + bias + residual).
+// Of row-major [batch, height, width, channels].
 struct Winograd {
   void reserve(Needs& needs, const Frame& /*frame*/) const {
     needs.scratch<float>(int64_t{needs.workers()} * winograd_scratch_floats(layer));
@@ -130,9 +128,8 @@ struct Winograd {
                                 .push_back(layer.outputs);
     WICK_CHECK(ctx, shape[1] > 0 && shape[2] > 0, "the image {} is too small for a window of 3 by 3", images.sizes());
     WICK_TRY(out.resize(shape, ctx.error));
-    const Tensor* addend = frame.optional(residual);
-    WICK_CHECK(ctx, addend == nullptr || ops::same_shape(addend->sizes(), shape), "{} cannot be added to {}",
-               addend->sizes(), shape);
+    Epilogue epilogue;
+    WICK_TRY(read_ending(ctx, ending, frame, epilogue));
     float* scratch = nullptr;
     WICK_TRY(ctx.scratch(scratch, int64_t{ctx.workers.count()} * winograd_scratch_floats(layer)));
     if (out.numel() == 0) return Status::kOk;
@@ -148,9 +145,7 @@ struct Winograd {
                        .input = images.data<float>(),
                        .filter = frame.floats(filter),
                        .bias = frame.floats(bias),
-                       .residual = frame.floats(residual),
-                       .min = bounds.first,
-                       .max = bounds.second,
+                       .epilogue = epilogue,
                        .output = out.data<float>()},
                       scratch);
     return Status::kOk;
@@ -158,9 +153,9 @@ struct Winograd {
 
   WinogradLayer layer;
   Window height, width;
-  Input x, filter, bias, residual;
-  std::pair<float, float> bounds;
-  WICK_OPERATOR("wick::winograd", x, filter, bias, residual)
+  Input x, filter, bias;
+  Ending ending;
+  WICK_OPERATOR("wick::winograd", x, filter, bias, ending)
 };
 
 Operand* transformed_filter(Graph& graph, const Convolution& conv, const WinogradLayer& layer) {
@@ -172,8 +167,7 @@ Operand* transformed_filter(Graph& graph, const Convolution& conv, const Winogra
     transform_winograd_filter(graph.workers(), layer, is_ready ? conv.weight->view().data<float>() : turned.get(),
                               reinterpret_cast<float*>(bytes));
   });
-  if (conv.weight->owner == nullptr)
-    release_mapped_pages({conv.weight->data, static_cast<size_t>(conv.weight->nbytes())});
+  conv.weight->release_pages();
   return result;
 }
 
@@ -208,12 +202,7 @@ Node* lower_winograd(Graph& graph, Node* node, Index tile) {
   fused.bias = conv.bias;
   if (fused.bias == nullptr) fused.bias = graph.constant(std::vector<float>(conv.outputs()), {conv.outputs()});
   report_engine(graph, *node, tile == 2 ? "cpu, Winograd 2x2" : "cpu, Winograd 4x4");
-  Tail tail(node);
-  fused.residual =
-      tail.take_addend([](const Operand& addend, const Operand& result) { return addend.shape == result.shape; });
-  fused.bounds = tail.take_clamp();
-  return lower_on_pixels(graph, tail.last(), conv.channels_last, {&fused.x, &fused.residual},
-                         [&](Operand* result) { insert_fused(graph, tail.last(), fused, {result}); });
+  return lower_with_ending(graph, node, fused);
 }
 
 }  // namespace wick::cpu

@@ -4,7 +4,6 @@
 #include "backends/cpu/windows.h"
 #include "backends/cpu/winograd.h"
 #include "kernels/winograd/signal.h"
-#include "runtime/host/mapped_file.h"
 
 namespace wick::cpu {
 namespace {
@@ -56,8 +55,7 @@ Node* lower_winograd_signal(Graph& graph, Node* node) {
                               conv.factors.empty() ? nullptr : conv.factors.data()};
     transform_signal_filter(graph.workers(), fused.layer, source, reinterpret_cast<float*>(bytes));
   });
-  if (conv.weight->owner == nullptr)
-    release_mapped_pages({conv.weight->data, static_cast<size_t>(conv.weight->nbytes())});
+  conv.weight->release_pages();
   fused.bias = conv.bias;
   if (fused.bias == nullptr) fused.bias = graph.constant(std::vector<float>(conv.outputs()), {conv.outputs()});
   report_engine(graph, *node, "cpu, Winograd 4");

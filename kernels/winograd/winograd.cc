@@ -96,6 +96,7 @@ HWY_INLINE void transform_output_channels(const WinogradCall& call, Place place,
     for (int row = 0; row < kTile; ++row) half[row][column] = line[row];
   }
   const Floats bias = load(call.bias + channel, count);
+  const Epilogue& epilogue = call.epilogue;
   WICK_UNROLLED
   for (int row = 0; row < kTile; ++row) {
     transform_output(half[row]);
@@ -106,8 +107,8 @@ HWY_INLINE void transform_output_channels(const WinogradCall& call, Place place,
           ((place.image * call.output_height + place.y + row) * call.output_width + place.x + column) * channels +
           channel;
       Floats sum = hn::Add(half[row][column], bias);
-      if (call.residual != nullptr) sum = hn::Add(sum, load(call.residual + at, count));
-      store(at_most(at_least(sum, splat(call.min)), splat(call.max)), call.output + at, count);
+      if (epilogue.residual.data != nullptr) sum = hn::Add(sum, load(epilogue.residual.data + at, count));
+      store(at_most(at_least(sum, splat(epilogue.low)), splat(epilogue.high)), call.output + at, count);
     }
   }
 }
@@ -151,6 +152,19 @@ void multiply_points(const WinogradCall& call, Index tiles, const float* transfo
   }
 }
 
+// Each line of neighbouring tiles is one block of the output.
+void finish_tiles(const WinogradCall& call, Index first, Index end) {
+  const auto [tile, inputs, outputs] = call.layer;
+  for (Index pixels = 0; first < end; first += divide_up(pixels, tile)) {
+    const Place place = place_of(call, first);
+    pixels = std::min((end - first) * tile, call.output_width - place.x);
+    for (Index y = place.y; y < std::min(place.y + tile, call.output_height); ++y) {
+      const Index pixel = (place.image * call.output_height + y) * call.output_width + place.x;
+      tile_kernels().finish(call.epilogue, {pixel, pixels, 0, outputs}, call.output, outputs);
+    }
+  }
+}
+
 template <int kTile>
 void convolve_block(const WinogradCall& call, Index first, Index tiles, float* scratch) {
   const auto [tile, inputs, outputs] = call.layer;
@@ -160,9 +174,14 @@ void convolve_block(const WinogradCall& call, Index first, Index tiles, float* s
     transform_input_tile<kTile>(call, place_of(call, first + t), transformed + t * tile_stride(inputs));
   }
   multiply_points(call, tiles, transformed, products);
+  // The transform itself adds a residual and clamps, unless an activation comes first.
+  const bool activates = call.epilogue.activation != Activation::kNone;
+  WinogradCall simple = call;
+  if (activates) simple.epilogue = {};
   for (Index t = 0; t < tiles; ++t) {
-    transform_output_tile<kTile>(call, place_of(call, first + t), products + t * tile_stride(outputs));
+    transform_output_tile<kTile>(simple, place_of(call, first + t), products + t * tile_stride(outputs));
   }
+  if (activates) finish_tiles(call, first, first + tiles);
 }
 
 // Transforms the 3x3 weights from one input to a vector of outputs.

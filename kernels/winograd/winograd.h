@@ -2,8 +2,7 @@
 // or 4 times (4x4) fewer multiplications. The filter grows by 1.78 or 4 times, and rounding errors by about 2 or 10.
 #pragma once
 
-#include "kernels/index.h"
-#include "kernels/workers.h"
+#include "kernels/gemm/gemm.h"
 
 namespace wick {
 
@@ -17,7 +16,7 @@ struct WinogradLayer {
 Index winograd_filter_floats(const WinogradLayer& layer);
 void transform_winograd_filter(Workers workers, const WinogradLayer& layer, const float* source, float* filter);
 
-// Images are dense NHWC. output = clamp(convolution + bias + residual).
+// Images are dense NHWC.
 struct WinogradCall {
   WinogradLayer layer;
   Index images, height, width;  // Of the input.
@@ -26,8 +25,7 @@ struct WinogradCall {
   const float* input;
   const float* filter;
   const float* bias;
-  const float* residual;  // May be null.
-  float min, max;
+  Epilogue epilogue;  // With a row for each pixel of the output, and without a scale or a bias.
   float* output;
 };
 

@@ -24,8 +24,11 @@ double convolve_directly(const WinogradCall& call, const float* source, Index at
              source[(channel * 9 + tap) * call.layer.inputs + i];
     }
   }
-  sum += call.bias[channel] + (call.residual != nullptr ? call.residual[at] : 0);
-  return std::clamp<double>(sum, call.min, call.max);
+  const Epilogue& epilogue = call.epilogue;
+  sum += call.bias[channel];
+  if (epilogue.activation == Activation::kRelu) sum = std::max(sum, 0.);
+  if (epilogue.residual.data != nullptr) sum += epilogue.residual.data[at];
+  return std::clamp<double>(sum, epilogue.low, epilogue.high);
 }
 
 TEST_P(Winograd, MatchesDirectConvolutionOnRandomLayers) {
@@ -44,9 +47,10 @@ TEST_P(Winograd, MatchesDirectConvolutionOnRandomLayers) {
     call.input = data.random(call.images * call.height * call.width * layer.inputs);
     call.filter = filter;
     call.bias = data.random(layer.outputs);
-    call.residual = trial % 3 == 0 ? data.random(count) : nullptr;
-    call.min = -3;
-    call.max = 4;
+    call.epilogue = {.activation = trial % 4 < 2 ? Activation::kNone : Activation::kRelu,
+                     .residual = {trial % 3 == 0 ? data.random(count) : nullptr, layer.outputs},
+                     .low = -3,
+                     .high = 4};
     call.output = data.filled(count);
     PretendPool pool(3);
     winograd_convolve(Workers(&pool), call, data.filled(pool.size() * winograd_scratch_floats(layer)));

@@ -25,11 +25,9 @@ Operand* moved_result(Operand* x) {
   return nullptr;
 }
 
-bool is_pointwise(const Convolution& conv) {
-  const auto is_point = [](const Window& w) { return w.size == 1 && w.stride == 1 && w.before + w.after == 0; };
-  return !conv.transposed && !conv.channels_last && conv.groups == 1 && conv.weight->rank() == 4 &&
-         conv.weight->is_constant && !is_dequantized(*conv.weight) &&
-         std::all_of(conv.windows.begin(), conv.windows.end(), is_point);
+bool only_mixes_channels(const Convolution& conv) {
+  return conv.is_pointwise() && !conv.transposed && !conv.channels_last && conv.groups == 1 &&
+         conv.weight->rank() == 4 && conv.weight->is_constant && !is_dequantized(*conv.weight);
 }
 
 // Resizing costs about as much for each result as this many of a convolution's inputs.
@@ -80,7 +78,7 @@ void hoist_activations(Graph& graph) {
 void delay_resizing(Graph& graph) {
   for (Node* node : graph.nodes()) {
     const auto* conv = node->as<Convolution>();
-    if (conv == nullptr || node->is_constant() || !is_pointwise(*conv) || conv->x->sole_user() == nullptr ||
+    if (conv == nullptr || node->is_constant() || !only_mixes_channels(*conv) || conv->x->sole_user() == nullptr ||
         !are_floats({conv->x, conv->weight, conv->bias, node->out()}) || !node->out()->is_row_major()) {
       continue;
     }

@@ -6,7 +6,6 @@
 #include <numeric>
 #include <utility>
 
-#include "runtime/host/mapped_file.h"
 #include "runtime/host/weight_memory.h"
 
 namespace wick::optimizer {
@@ -152,7 +151,7 @@ Operand* Graph::packed(const Operand& source, std::string_view recipe, ScalarTyp
   const std::shared_ptr<std::byte> bytes = allocate_weights(View(dtype, nullptr, sizes).nbytes());
   if (bytes != nullptr) fill(bytes.get());
   entry = bytes;
-  release_mapped_pages({source.data, static_cast<size_t>(source.nbytes())});
+  source.release_pages();
   return adopt(dtype, sizes, bytes);
 }
 

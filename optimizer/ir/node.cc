@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "runtime/host/mapped_file.h"
+
 namespace wick::optimizer {
 
 Ints ascending(int count) {
@@ -45,6 +47,10 @@ bool Operand::is_row_major() const {
 }
 
 Ints Operand::order() const { return is_row_major() ? ascending(rank()) : Ints(dim_order.begin(), dim_order.end()); }
+
+void Operand::release_pages() const {
+  if (owner == nullptr) release_mapped_pages({data, static_cast<size_t>(nbytes())});
+}
 
 std::optional<Scalar> Operand::number() const {
   if (producer != nullptr || borrowed || !literal.is_scalar()) return std::nullopt;

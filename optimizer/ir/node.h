@@ -63,6 +63,8 @@ struct Operand {
   Ints order() const;
   // At the bounds and in the dim order, over `data`.
   View view() const;
+  // Lets the system drop the file's pages under a constant that has been packed. They come back if it is read again.
+  void release_pages() const;
 
   // Empty unless it is of that kind and known at load.
   std::optional<Scalar> number() const;

@@ -2,7 +2,9 @@
 // fields. Dimensions count from 0, and have been checked against the ranks.
 #pragma once
 
+#include <algorithm>
 #include <cmath>
+#include <functional>
 #include <string>
 
 #include "kernels/attention/attention.h"
@@ -284,6 +286,8 @@ struct Linear {
 // One axis of a convolution or a pool. Its numbers are below kLargestWindow.
 struct Window {
   Index reach() const { return (size - 1) * dilation + 1; }
+  // Whether each result comes from the one pixel in its own place.
+  bool is_point() const { return size == 1 && stride == 1 && before + after + extra == 0; }
   // How many windows lie on so many pixels; below 1 if none does.
   int64_t count(Index pixels, bool rounds_up = false) const;
   // How many pixels that many windows cover.
@@ -300,6 +304,7 @@ struct Convolution {
   Index outputs() const { return transposed ? weight->bound(1) * groups : weight->bound(0); }
   Index group_inputs() const { return transposed ? weight->bound(0) / groups : weight->bound(1); }
   bool is_depthwise() const { return groups > 1 && group_inputs() == 1; }
+  bool is_pointwise() const { return std::all_of(windows.begin(), windows.end(), std::mem_fn(&Window::is_point)); }
 
   Input x;
   // Static: [outputs, inputs of a group, window...], or if transposed, [inputs, outputs of a group, window...].
