@@ -36,6 +36,7 @@ wick_library(
     visibility = ["//:__subpackages__"],
     deps = [
         ":headers",
+        "//api/firmware:model",
         "//backends/xnnpack",
         "//optimizer",
         "//runtime",

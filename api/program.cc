@@ -1,5 +1,7 @@
 // Loading programs and their data files.
 #include "api/boundary.h"
+#include "api/firmware/model.h"
+#include "runtime/registry.h"
 #include "schema/bundle.h"
 #include "schema/recognize.h"
 
@@ -108,4 +110,13 @@ int32_t wick_program_method_is_metadata(const wick_program* program, size_t inde
   const bool has_memory =
       std::any_of(outline.arena_sizes.begin(), outline.arena_sizes.end(), [](int64_t size) { return size != 0; });
   return outline.inputs.empty() && outline.instructions == 0 && !has_memory ? 1 : 0;
+}
+
+wick_status wick_program_arena_size(const wick_program* program, uint64_t* size, wick_error* error) {
+  return api::guarded(error, [&](Diagnostic& diagnostic) {
+    WICK_NOT_NULL(diagnostic, program);
+    WICK_NOT_NULL(diagnostic, size);
+    const Instance instance(program->loaded->program, linked_operators());
+    return firmware::measure_arena(instance, sizeof(uint32_t), *size, diagnostic);
+  });
 }

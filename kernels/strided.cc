@@ -107,7 +107,9 @@ void StridedLoop::visit(Index begin, Index end, int worker, FunctionRef<void(con
 
 void copy_run(const Run& run, Index element_size) {
   if (run.step[0] == element_size && run.step[1] == element_size) {
-    std::memmove(run.data[0], run.data[1], static_cast<size_t>(run.count * element_size));
+    // A file for firmware plans a permutation that moves nothing over its input.
+    if (run.data[0] != run.data[1])
+      std::memmove(run.data[0], run.data[1], static_cast<size_t>(run.count * element_size));
     return;
   }
   switch (element_size) {

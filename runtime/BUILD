@@ -24,7 +24,10 @@ wick_library(
         "tensor.h",
         "value.h",
     ],
-    deps = ["//kernels:base"],
+    deps = [
+        "//kernels:base",
+        "//kernels:strided",
+    ],
 )
 
 # The loader and the executor.
@@ -49,7 +52,6 @@ wick_library(
     ],
     deps = [
         ":operator",
-        "//kernels:strided",
         "//schema",
     ],
 )

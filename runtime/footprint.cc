@@ -43,7 +43,9 @@ class Surveyor {
     footprint_ = {};
     WICK_TRY(check_support());
     for (uint32_t arena = 1; arena < outline_.arena_sizes.size(); ++arena) {
+      const uint64_t before = footprint_.arenas;
       if (!instance_.shares(arena)) add_arena(static_cast<uint64_t>(std::max<int64_t>(outline_.arena_sizes[arena], 0)));
+      if (outline_.is_transient(arena)) footprint_.transient = footprint_.arenas - before;
     }
     for (Index i = 0; i < outline_.values; ++i) {
       if (const Status status = add_value(i); status != Status::kOk) {

@@ -9,14 +9,16 @@
 
 namespace wick {
 
-// In bytes, and in the order in which a Method lays them out. Each is a multiple of the target's alignment.
+// In bytes. Each is a multiple of the target's alignment.
 struct Footprint {
   uint64_t tables = 0;  // Values, tensors and their shapes, and what instructions refer to.
   uint64_t arenas = 0;  // The plan's arenas, except a shared one, and its unplanned tensors.
   uint64_t kept = 0;
   uint64_t scratch = 0;
+  uint64_t transient = 0;  // The part of `arenas` that holds nothing between calls.
 
   uint64_t total() const { return tables + arenas + kept + scratch; }
+  uint64_t lendable() const { return transient + scratch; }
 };
 
 Status measure(const Plan& plan, const Instance& instance, Target target, Footprint& footprint, Diagnostic& error);

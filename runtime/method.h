@@ -35,6 +35,9 @@ class Method final : private ValueTable {
   struct Memory {
     Bytes bytes;          // Aligned to kAlignment, and as many as measure() says.
     bool zeroed = false;  // Spares fresh pages from being touched.
+    // If it is given, the footprint's lendable() bytes are here, aligned too, and `bytes` needs only the rest. They
+    // hold nothing between calls, so methods that never run at once may all have the same.
+    Bytes lent;
   };
 
   Method() = default;
@@ -45,7 +48,8 @@ class Method final : private ValueTable {
   // Call it once. The plan, the instance and the memory must outlive the method.
   Status load(const Plan& plan, const Instance& instance, Memory memory, int workers, Diagnostic& error);
 
-  // Checks all inputs, copies them and runs. They may have any strides, but must not lie in the method's memory.
+  // Checks all inputs, copies them and runs. They may have any strides, but must not lie in the method's memory,
+  // except exactly where input() has them.
   Status run(std::span<const Value> inputs, const RunOptions& options, Diagnostic& error) {
     return run(
         inputs.size(), [inputs](size_t position) { return inputs[position]; }, options, error);
@@ -55,6 +59,9 @@ class Method final : private ValueTable {
 
   // Puts the state back as it was at load, except for shared buffers, which are the instance's.
   void reset();
+
+  // Where a call copies that input to. A caller may fill it just before the call, and pass it.
+  const Value& input(Index position);
 
   const Plan& plan() const { return *plan_; }
   // The last call's, until the next one starts. Outputs may be inputs, constants or each other.
@@ -68,7 +75,7 @@ class Method final : private ValueTable {
   Value& at(Index index) override { return values_[index]; }
 
   void build_values(bool with_first_values);
-  void place_kept_bytes(std::byte* first, int workers);
+  void place_kept_bytes(Bytes kept, int workers);
   Status load_delegates(Diagnostic& error);
   std::string_view name_of(const Instruction& instruction) const;
 
@@ -90,8 +97,5 @@ class Method final : private ValueTable {
   uint64_t random_state_ = 0;
   bool values_disturbed_ = false;  // By a move, or by a loop that ended early.
 };
-
-// Between tensors of one dtype and shape, with any strides.
-void copy_elements(const Tensor& to, const Tensor& from, Workers workers);
 
 }  // namespace wick

@@ -27,8 +27,10 @@ Status Method::load(const Plan& plan, const Instance& instance, Memory memory, i
   const Plan::Outline& outline = plan.outline();
   Footprint footprint;
   WICK_TRY(measure(plan, instance, {.workers = workers}, footprint, error));
-  WICK_REQUIRE(error, footprint.total() <= memory.bytes.size(), kOutOfMemory, "{} needs {} bytes, but was given {}",
-               outline.name, footprint.total(), memory.bytes.size());
+  const uint64_t own = footprint.total() - footprint.lendable();
+  if (memory.lent.empty() && own <= memory.bytes.size()) memory.lent = memory.bytes.subspan(static_cast<size_t>(own));
+  WICK_REQUIRE(error, own <= memory.bytes.size() && footprint.lendable() <= memory.lent.size(), kOutOfMemory,
+               "{} needs {} bytes, but was given {}", outline.name, footprint.total(), memory.bytes.size());
   WICK_REQUIRE(error, reinterpret_cast<uintptr_t>(memory.bytes.data()) % kAlignment == 0, kInvalidInput,
                "memory must be aligned to {}", kAlignment);
   WICK_REQUIRE(error, !instance.shares_buffers_with(plan) || !instance.shared().empty(), kInvalidInput,
@@ -44,18 +46,20 @@ Status Method::load(const Plan& plan, const Instance& instance, Memory memory, i
   kept_ = take<std::byte*>(next, outline.instructions + 1);
   tensors_ = next;
 
-  own_arenas_ = memory.bytes.subspan(static_cast<size_t>(footprint.tables), static_cast<size_t>(footprint.arenas));
+  const Bytes rest = memory.bytes.first(static_cast<size_t>(own)).subspan(static_cast<size_t>(footprint.tables));
+  const Bytes kept = rest.last(static_cast<size_t>(footprint.kept));
+  own_arenas_ = rest.first(rest.size() - kept.size());
+  scratch_ = memory.lent.subspan(static_cast<size_t>(footprint.transient), static_cast<size_t>(footprint.scratch));
   next = own_arenas_.data();
   for (uint32_t arena = 1; arena < outline.arena_sizes.size(); ++arena) {
     const auto size = static_cast<uint64_t>(std::max<int64_t>(outline.arena_sizes[arena], 0));
-    arenas_[arena] =
-        instance.shares(arena) ? instance.shared().data() : take<std::byte>(next, arena_bytes(size, kAlignment));
+    arenas_[arena] = instance.shares(arena)        ? instance.shared().data()
+                     : outline.is_transient(arena) ? memory.lent.data()
+                                                   : take<std::byte>(next, arena_bytes(size, kAlignment));
   }
   arenas_[0] = next;
-  std::byte* const kept = own_arenas_.data() + own_arenas_.size();
-  scratch_ = {kept + footprint.kept, static_cast<size_t>(footprint.scratch)};
   // A mutable buffer without a stored value looks like any activation, and models expect it to start as zeros.
-  if (!memory.zeroed) std::fill(own_arenas_.data(), scratch_.data(), std::byte{0});
+  if (!memory.zeroed) std::fill(rest.begin(), rest.end(), std::byte{0});
 
   for (Index i = 0; i < outline.operators; ++i) operators_[i] = plan.operator_at(i, instance.operators());
   build_values(true);
@@ -103,8 +107,8 @@ void Method::build_values(bool with_first_values) {
   values_disturbed_ = false;
 }
 
-void Method::place_kept_bytes(std::byte* first, int workers) {
-  kept_[0] = first;
+void Method::place_kept_bytes(Bytes kept, int workers) {
+  kept_[0] = kept.data();
   for (Index i = 0; i < plan_->outline().instructions; ++i) {
     const Instruction instruction = plan_->instruction(i);
     Needs needs({.workers = workers});
@@ -112,7 +116,7 @@ void Method::place_kept_bytes(std::byte* first, int workers) {
       operators_[instruction.subject]->prepare(needs, Arguments(*this, instruction.arguments));
     }
     // A prepare function that asks for more than it did in measure() gets only what there is.
-    kept_[i + 1] = kept_[i] + std::min<uint64_t>(needs.kept_bytes(), scratch_.data() - kept_[i]);
+    kept_[i + 1] = kept_[i] + std::min<uint64_t>(needs.kept_bytes(), kept.data() + kept.size() - kept_[i]);
   }
 }
 

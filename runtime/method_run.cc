@@ -1,7 +1,6 @@
 // Checks a call's inputs and executes the instructions.
 #include <algorithm>
 
-#include "kernels/strided.h"
 #include "runtime/method.h"
 
 namespace wick {
@@ -45,12 +44,9 @@ Status test(const Value& condition, bool& holds, Diagnostic& error) {
 
 }  // namespace
 
-void copy_elements(const Tensor& to, const Tensor& from, Workers workers) {
-  const Index size = to.element_size();
-  StridedLoop(to.sizes())
-      .add(to.data(), size, to.sizes(), to.strides().data())
-      .add(from.data(), size, from.sizes(), from.strides().data())
-      .run(workers, 1, [size](const Run& run) { copy_run(run, size); });
+const Value& Method::input(Index position) {
+  if (values_disturbed_) build_values(false);
+  return values_[plan_->outline().inputs[position]];
 }
 
 Status Method::run(size_t input_count, FunctionRef<Value(size_t)> input, const RunOptions& options, Diagnostic& error) {
@@ -76,7 +72,14 @@ Status Method::set_inputs(size_t count, FunctionRef<Value(size_t)> input, Worker
     if (!given.is_tensor()) continue;
     Tensor& slot = values_[outline.inputs[i]].tensor();
     WICK_TRY(slot.resize(given.tensor().sizes(), error));
-    copy_elements(slot, given.tensor(), workers);
+    if (slot.data() != given.tensor().data() || slot.numel() == 0) {
+      copy_elements(slot, given.tensor(), workers);
+      continue;
+    }
+    for (int d = 0; d < slot.rank(); ++d) {
+      WICK_REQUIRE(error, slot.size(d) == 1 || slot.stride(d) == given.tensor().stride(d), kInvalidInput,
+                   "{}: input {} lies in its place, and so must have the strides {}", outline.name, i, slot.strides());
+    }
   }
   return Status::kOk;
 }

@@ -76,7 +76,11 @@ class Plan {
     Index delegates;
     std::span<const int32_t> inputs;
     std::span<const int32_t> outputs;
-    std::span<const int64_t> arena_sizes;  // Entry 0 is unused.
+    std::span<const int64_t> arena_sizes;  // Entry 0 is no arena's.
+
+    // Whether the arena holds nothing between calls: no output and no state. The format cannot say so, so wick.export
+    // puts a mark in entry 0, which is "wick" and a version.
+    bool is_transient(uint32_t arena) const { return arena == 3 && arena_sizes[0] == 0x77'69'63'6b'00'01; }
   };
 
   const Outline& outline() const { return outline_; }

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "kernels/strided.h"
+
 namespace wick {
 namespace {
 
@@ -164,6 +166,14 @@ View& View::expand(Shape sizes) {
 View& View::rebase(const void* data) {
   data_ = const_cast<void*>(data);
   return *this;
+}
+
+void copy_elements(const Tensor& to, const Tensor& from, Workers workers) {
+  const Index size = to.element_size();
+  StridedLoop(to.sizes())
+      .add(to.data(), size, to.sizes(), to.strides().data())
+      .add(from.data(), size, from.sizes(), from.strides().data())
+      .run(workers, 1, [size](const Run& run) { copy_run(run, size); });
 }
 
 }  // namespace wick

@@ -6,6 +6,7 @@
 #include <span>
 
 #include "kernels/index.h"
+#include "kernels/workers.h"
 #include "runtime/scalar_type.h"
 #include "runtime/status.h"
 
@@ -128,5 +129,8 @@ class View : public Tensor {
 
   Index storage_[2 * kMaxRank];
 };
+
+// Between tensors of one dtype and shape, with any strides.
+void copy_elements(const Tensor& to, const Tensor& from, Workers workers);
 
 }  // namespace wick

@@ -7,19 +7,23 @@ wick_library(
     deps = ["//api:headers"],
 )
 
-# Without a table of operators, which a wick_registry supplies.
 wick_library(
-    name = "firmware",
-    srcs = [
-        "firmware.cc",
-        "model.cc",
-    ],
+    name = "model",
+    srcs = ["model.cc"],
     hdrs = ["model.h"],
     visibility = ["//:__subpackages__"],
     deps = [
         ":header",
         "//runtime",
     ],
+)
+
+# Without a table of operators, which a wick_registry supplies.
+wick_library(
+    name = "firmware",
+    srcs = ["firmware.cc"],
+    visibility = ["//:__subpackages__"],
+    deps = [":model"],
 )
 
 wick_test(

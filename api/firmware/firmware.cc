@@ -54,7 +54,7 @@ wick_status load(Opener open, void* arena, size_t arena_size, wick_firmware_mode
 }
 
 // What must hold before a View can be made of it. The method compares that with what it expects.
-Status check_input(const wick_firmware_value& input, Bytes method_memory, Diagnostic& error) {
+Status check_input(const wick_firmware_value& input, Diagnostic& error) {
   if (input.kind == WICK_NONE) return Status::kOk;
   Index bytes = element_size_of(input.dtype);
   WICK_REQUIRE(error, input.kind >= WICK_TENSOR && input.kind <= WICK_STRING && bytes != 0, kInvalidInput,
@@ -67,9 +67,23 @@ Status check_input(const wick_firmware_value& input, Bytes method_memory, Diagno
     WICK_REQUIRE(error, size >= 0 && !__builtin_mul_overflow(bytes, std::max<Index>(size, 1), &bytes), kInvalidInput,
                  "invalid size {}", size);
   }
-  const uintptr_t offset = reinterpret_cast<uintptr_t>(input.data) - reinterpret_cast<uintptr_t>(method_memory.data());
-  WICK_REQUIRE(error, empty || (input.data != nullptr && offset >= method_memory.size()), kInvalidInput,
-               "its data is null, or an output of this method");
+  WICK_REQUIRE(error, empty || input.data != nullptr, kInvalidInput, "its data is null");
+  return Status::kOk;
+}
+
+bool holds(Bytes memory, const void* data) {
+  return reinterpret_cast<uintptr_t>(data) - reinterpret_cast<uintptr_t>(memory.data()) < memory.size();
+}
+
+// Copying one input must not overwrite another, so an input may lie in what the call writes to only at its own place.
+Status check_place(const wick_firmware_value& input, Index position, Model& model, LoadedMethod& loaded,
+                   Diagnostic& error) {
+  if (input.kind == WICK_NONE || !(holds(loaded.memory, input.data) || holds(model.lent(), input.data)))
+    return Status::kOk;
+  if (std::ranges::count(Shape(input.sizes, input.rank), 0) > 0) return Status::kOk;
+  const Value place = position < std::ssize(loaded.plan.outline().inputs) ? loaded.method.input(position) : Value();
+  WICK_REQUIRE(error, place.is_tensor() && place.tensor().data() == input.data, kInvalidInput,
+               "its data is an output of this method, or the place of another input");
   return Status::kOk;
 }
 
@@ -115,8 +129,10 @@ Status run(Model& model, std::string_view name, std::span<const wick_firmware_va
   const Plan::Outline& outline = loaded.plan.outline();
   WICK_REQUIRE(error, outputs.size() <= outline.outputs.size(), kInvalidInput,
                "{} has {} outputs, but {} were asked for", name, outline.outputs.size(), outputs.size());
-  for (size_t i = 0; i < inputs.size(); ++i) {
-    if (const Status status = check_input(inputs[i], loaded.memory, error); status != Status::kOk) {
+  for (Index i = 0; i < std::ssize(inputs); ++i) {
+    Status status = check_input(inputs[i], error);
+    if (status == Status::kOk) status = check_place(inputs[i], i, model, loaded, error);
+    if (status != Status::kOk) {
       WICK_SAY(error.prefix("{}: input {}: ", name, i));
       return status;
     }
@@ -125,6 +141,23 @@ Status run(Model& model, std::string_view name, std::span<const wick_firmware_va
   const auto input = [&](size_t i) { return value_of(inputs[i], loaded.method.value(outline.inputs[i]), view); };
   WICK_TRY(loaded.method.run(inputs.size(), input, {}, error));
   for (Index i = 0; i < std::ssize(outputs); ++i) outputs[i] = describe(loaded.method.output(i), &loaded.numbers[i]);
+  return Status::kOk;
+}
+
+Status find_input(Model& model, std::string_view name, size_t position, wick_firmware_value& input, void*& place,
+                  Diagnostic& error) {
+  Index index = 0;
+  WICK_TRY(model.program().find_method(name, index, error));
+  LoadedMethod& loaded = model.method(index);
+  const size_t count = loaded.plan.outline().inputs.size();
+  WICK_REQUIRE(error, position < count, kInvalidInput, "{} has {} inputs, and so no input {}", name, count, position);
+  const Value& value = loaded.method.input(static_cast<Index>(position));
+  WICK_REQUIRE(error, value.is_tensor() && value.tensor().is_writable(), kInvalidInput,
+               "input {} of {} is no tensor, and so has no place", position, name);
+  Tensor& tensor = value.tensor();
+  WICK_TRY(tensor.resize(View(tensor.layout(), nullptr).sizes(), error));
+  input = describe(value, nullptr);
+  place = tensor.data();
   return Status::kOk;
 }
 
@@ -150,6 +183,16 @@ wick_status wick_firmware_load_with_data(const void* program, size_t program_siz
     return opened.open({program, program_size}, diagnostic);
   };
   return load(open, arena, arena_size, model, error);
+}
+
+wick_status wick_firmware_input(wick_firmware_model* model, const char* method, size_t position,
+                                wick_firmware_value* input, void** place, wick_firmware_error* error) {
+  Diagnostic diagnostic = diagnostic_for(error);
+  const Status status =
+      model == nullptr || method == nullptr || input == nullptr || place == nullptr
+          ? WICK_FAIL(diagnostic, kInvalidInput, "an argument is null")
+          : find_input(*reinterpret_cast<Model*>(model), method, position, *input, *place, diagnostic);
+  return conclude(status, 0, error);
 }
 
 wick_status wick_firmware_run(wick_firmware_model* model, const char* method, const wick_firmware_value* inputs,

@@ -1,5 +1,5 @@
-// The arena holds, each part aligned: the Model and its LoadedMethods, the shared buffers, and then for each method
-// its numbers and its memory.
+// The arena holds, each part aligned: the Model and its LoadedMethods, the shared buffers, for each method its
+// numbers and its own memory, and at the end what they all use in turn.
 #include "api/firmware/model.h"
 
 #include <algorithm>
@@ -44,16 +44,20 @@ Status Model::open(const wick_firmware_file& program, Diagnostic& error) {
   return Status::kOk;
 }
 
-Status Model::measure(uint32_t pointer_bytes, uint64_t& arena_size, Diagnostic& error) const {
+Status measure_arena(const Instance& instance, uint32_t pointer_bytes, uint64_t& arena_size, Diagnostic& error) {
   const uint32_t alignment = alignment_for(pointer_bytes);
-  arena_size = header_bytes(program_, pointer_bytes) + aligned(instance_->shared_bytes(), alignment);
-  for (Index i = 0; i < program_.method_count(); ++i) {
+  uint64_t lent = 0;
+  arena_size = header_bytes(instance.program(), pointer_bytes) + aligned(instance.shared_bytes(), alignment);
+  for (Index i = 0; i < instance.program().method_count(); ++i) {
     FilePlan plan;
     Footprint footprint;
-    WICK_TRY(plan.open(program_, i, error));
-    WICK_TRY(wick::measure(plan, *instance_, {.pointer_bytes = pointer_bytes}, footprint, error));
-    arena_size = std::min(arena_size + number_bytes(plan, alignment) + footprint.total(), Needs::kTooMuch);
+    WICK_TRY(plan.open(instance.program(), i, error));
+    WICK_TRY(measure(plan, instance, {.pointer_bytes = pointer_bytes}, footprint, error));
+    const uint64_t own = number_bytes(plan, alignment) + footprint.total() - footprint.lendable();
+    arena_size = std::min(arena_size + own, Needs::kTooMuch);
+    lent = std::max(lent, footprint.lendable());
   }
+  arena_size += lent;
   return Status::kOk;
 }
 
@@ -67,14 +71,19 @@ Status Model::load(Diagnostic& error) {
   const Bytes header = take(header_bytes(program_, sizeof(void*)));
   methods_ = reinterpret_cast<LoadedMethod*>(header.data() + kModelWords * sizeof(void*));
   WICK_TRY(instance_->attach(take(aligned(instance_->shared_bytes(), kAlignment)), error));
+  uint64_t lent = 0;
   for (Index i = 0; i < program_.method_count(); ++i) {
     LoadedMethod& loaded = *new (&methods_[i]) LoadedMethod;
     Footprint footprint;
     WICK_TRY(loaded.plan.open(program_, i, error));
     WICK_TRY(wick::measure(loaded.plan, *instance_, {}, footprint, error));
     loaded.numbers = reinterpret_cast<int64_t*>(take(number_bytes(loaded.plan, kAlignment)).data());
-    loaded.memory = take(footprint.total());
-    WICK_TRY(loaded.method.load(loaded.plan, *instance_, {loaded.memory}, 1, error));
+    loaded.memory = take(footprint.total() - footprint.lendable());
+    lent = std::max(lent, footprint.lendable());
+  }
+  lent_ = take(lent);
+  for (LoadedMethod& loaded : std::span(methods_, program_.method_count())) {
+    WICK_TRY(loaded.method.load(loaded.plan, *instance_, {.bytes = loaded.memory, .lent = lent_}, 1, error));
   }
   return Status::kOk;
 }

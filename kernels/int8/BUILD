@@ -6,10 +6,23 @@ wick_library(
     name = "int8",
     srcs = [
         "dsp.cc",
+        "for_speed.h",
+        "helium.cc",
+        "maps.cc",
         "packed.h",
         "plain.cc",
+        "recurrent.cc",
+        "steps.cc",
+        "tiles.h",
+    ],
+    hdrs = [
+        "int8.h",
+        "maps.h",
+        "recurrent.h",
         "steps.h",
     ],
-    hdrs = ["int8.h"],
-    deps = ["//kernels:base"],
+    deps = [
+        "//kernels:base",
+        "//kernels:strided",
+    ],
 )

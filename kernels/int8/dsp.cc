@@ -1,9 +1,11 @@
 // Four codes at a time. Each word is split into its even and its odd bytes, as halves, which one instruction
 // multiplies.
+#include "kernels/int8/for_speed.h"
+// The pragma must come first.
 #include <cstdlib>
 
 #include "kernels/int8/packed.h"
-#include "kernels/int8/steps.h"
+#include "kernels/int8/tiles.h"
 
 namespace wick::int8::dsp {
 namespace {
@@ -32,127 +34,148 @@ class Packer {
   Word high_;
 };
 
-[[gnu::noinline, gnu::cold]] int32_t scaled_by_whole_product(Word sum, const Scaling& scaling) {
-  const int64_t product = int64_t{static_cast<int32_t>(sum)} * scaling.multiplier;
-  return static_cast<int32_t>(std::clamp<int64_t>(((product >> (scaling.shift - 1)) + 1) >> 1, INT16_MIN, INT16_MAX));
+// Adds to sums[] the products of `u` with the first and the second window, and then those of `v`. For each four codes,
+// `x` has the even and the odd ones of each window. It takes every register, so it is written out in full.
+#ifdef __ARM_FEATURE_SIMD32
+#define WICK_FOUR_CODES(weights, first, second) \
+  "ldr r12, [" weights                          \
+  "], #4\n"                                     \
+  "sxtb16 lr, r12\n"                            \
+  "sxtb16 r12, r12, ror #8\n"                   \
+  "smlad " first ", r8, lr, " first             \
+  "\n"                                          \
+  "smlad " first ", r9, r12, " first            \
+  "\n"                                          \
+  "smlad " second ", r10, lr, " second          \
+  "\n"                                          \
+  "smlad " second ", r11, r12, " second "\n"
+#define WICK_STEP "ldm r0!, {r8-r11}\n" WICK_FOUR_CODES("r1", "r4", "r5") WICK_FOUR_CODES("r2", "r6", "r7")
+
+// clang-format off
+[[gnu::naked, gnu::noinline]] void multiply_words(const Word* /*x*/, const int8_t* /*u*/, const int8_t* /*v*/,
+                                                  Word* /*sums*/, Index /*words*/) {
+  __asm__(
+      "push {r3-r11, lr}\n"
+      "ldm r3, {r4-r7}\n"
+      "ldr r3, [sp, #40]\n"
+      "adds r3, #1\n"
+      "lsrs r3, #1\n"
+      "beq 3f\n"
+      "bcc 2f\n"  // An odd count starts in the middle.
+      "1:\n" WICK_STEP
+      "2:\n" WICK_STEP
+      "subs r3, #1\n"
+      "bne 1b\n"
+      "3: pop {r3}\n"
+      "stm r3, {r4-r7}\n"
+      "pop {r4-r11, pc}\n");
 }
+// clang-format on
 
-// From this shift on, the product's upper word is enough. That is a scale below a quarter, as nearly every layer has.
-constexpr int32_t kUpperWordShift = 33;
-
-WICK_PACKED int32_t scaled_by_upper_word(Word sum, int32_t multiplier, int32_t shift) {
-  const auto upper = static_cast<int32_t>(int64_t{static_cast<int32_t>(sum)} * multiplier >> 32);
-  return ((upper >> (shift - kUpperWordShift)) + 1) >> 1;
-}
-
-WICK_PACKED int32_t scaled(Word sum, const Scaling& scaling) {
-  if (scaling.shift < kUpperWordShift) return scaled_by_whole_product(sum + scaling.bias, scaling);
-  return scaled_by_upper_word(sum + scaling.bias, scaling.multiplier, scaling.shift);
-}
-
-// The window's codes in the order of the weights. They are in `spare`, unless the image has them in that order.
-const int8_t* gather(const Window& window, const Patch& patch, Index offset, Index depth, int32_t zero_point,
-                     int8_t* spare) {
-  const Index taps = window.down.kernel * window.across.kernel;
-  const bool is_whole = patch.rows * patch.columns == taps;
-  const bool has_whole_rows = patch.column_step == depth;
-  if (is_whole && patch.rows == 1 && (has_whole_rows || taps == 1)) return patch.corner + offset;
-  if (!is_whole) std::memset(spare, zero_point, taps * depth);
-  const Index columns_at_once = has_whole_rows ? patch.columns : 1;
-  for (Index row = 0; row < patch.rows; ++row) {
-    for (Index column = 0; column < patch.columns; column += columns_at_once) {
-      std::memcpy(spare + (patch.first_tap + row * window.across.kernel + column) * depth,
-                  patch.corner + row * patch.row_step + column * patch.column_step + offset, columns_at_once * depth);
+#undef WICK_STEP
+#undef WICK_FOUR_CODES
+#else
+void multiply_words(const Word* x, const int8_t* u, const int8_t* v, Word* sums, Index words) {
+  for (; words > 0; --words, x += 4, u += kLanes, v += kLanes) {
+    for (int i = 0; i < 4; ++i) {
+      const Word weights = load(i < 2 ? u : v);
+      sums[i] = add_products(add_products(sums[i], x[i % 2 * 2], even(weights)), x[i % 2 * 2 + 1], odd(weights));
     }
   }
-  return spare;
 }
+#endif
 
-// The windows of two output pixels. Taking two pixels and two channels at once halves the loads and the splitting.
-struct WindowPair {
-  const int8_t* codes[2];
-  Index length;
-  Word* halves;  // For each four codes: the even and the odd ones of each window, less the zero point.
+// Taking two pixels and two channels at once halves the loads and the splitting.
+struct TwoWindows {
+  static constexpr Index kPixels = 2;
+
+  WICK_PACKED static void copy(int8_t* to, const int8_t* from, Index count) {
+    const int8_t* const end = from + count;
+    for (; end - from >= kLanes; from += kLanes, to += kLanes) store(to, load(from));
+    while (from != end) *to++ = *from++;
+  }
+
+  WICK_PACKED static void fill(int8_t* to, int32_t code, Index count) {
+    for (Index at = 0; at < count; at += kLanes) store(to + at, four_times(code));
+  }
+
+  // Stores the codes less the zero point, as halves. Each of the last few has a word, which it shares with the other
+  // window's.
+  static void place(Index pixel, const int8_t* codes, Index length, int32_t zero_point, Word* tile) {
+    const Word offset = halves(-zero_point, -zero_point);
+    const Index whole = length / kLanes * kLanes;
+    Word* to = tile + 2 * pixel;
+    for (const int8_t *from = codes, *const end = codes + whole; from != end; from += kLanes, to += 4) {
+      const Word four = load(from);
+      to[0] = add_even(offset, four);
+      to[1] = add_odd(offset, four);
+    }
+    for (Index at = whole; at < length; ++at) {
+      const int32_t value = codes[at] - zero_point;
+      tile[at] = pixel == 0 ? halves(value, 0) : halves(low_half(tile[at]), value);
+    }
+  }
+
+  // An odd last channel is computed twice.
+  [[gnu::noinline]] static void multiply(const Word* tile, Index length, const Layer& layer, Index begin, Index end,
+                                         Index pixels, int8_t* out) {
+    const Packer packer(layer.output);
+    const Index words = length / kLanes;
+    int8_t* const second_out = out + (pixels - 1) * layer.outputs;
+    for (Index channel = begin; channel < end; channel += 2) {
+      const Index next = std::min(channel + 1, end - 1);
+      const int8_t* const u = layer.weights + channel * length;
+      const int8_t* const v = layer.weights + next * length;
+      Word sums[4] = {};
+      for (Index at = words * kLanes; at < length; ++at) {
+        const Word both = halves(u[at], u[at]);
+        const Word other = halves(v[at], v[at]);
+        sums[0] = add_low_product(sums[0], tile[at], both);
+        sums[1] = add_high_product(sums[1], tile[at], both);
+        sums[2] = add_low_product(sums[2], tile[at], other);
+        sums[3] = add_high_product(sums[3], tile[at], other);
+      }
+      multiply_words(tile, u, v, sums, words);
+      const Scaling of_u = layer.scalings[channel];
+      const Scaling of_v = layer.scalings[next];
+      const Word codes =
+          packer.pack(scaled(sums[0], of_u), scaled(sums[2], of_v), scaled(sums[1], of_u), scaled(sums[3], of_v));
+      out[channel] = static_cast<int8_t>(codes);
+      out[next] = static_cast<int8_t>(codes >> 8);
+      second_out[channel] = static_cast<int8_t>(codes >> 16);
+      second_out[next] = static_cast<int8_t>(codes >> 24);
+    }
+  }
 };
 
-void split(const WindowPair& pair, int32_t zero_point) {
-  const Word offset = halves(-zero_point, -zero_point);
-  Word* to = pair.halves;
-  for (Index at = 0; at + kLanes <= pair.length; at += kLanes, to += 4) {
-    const Word first = load(pair.codes[0] + at);
-    const Word second = load(pair.codes[1] + at);
-    to[0] = add_even(offset, first);
-    to[1] = add_odd(offset, first);
-    to[2] = add_even(offset, second);
-    to[3] = add_odd(offset, second);
-  }
-}
-
-// For the output channels from `begin` to `end`. An odd last one is computed twice.
-[[gnu::noinline]] void multiply(const WindowPair& pair, const Layer& layer, Index begin, Index end, int8_t* out,
-                                Index second_pixel) {
-  const Packer packer(layer.output);
-  const Index whole = pair.length / kLanes * kLanes;
-  for (Index channel = begin; channel < end; channel += 2) {
-    const Index next = std::min(channel + 1, end - 1);
-    const int8_t* u = layer.weights + channel * pair.length;
-    const int8_t* v = layer.weights + next * pair.length;
-    Word u0 = 0;
-    Word u1 = 0;
-    Word v0 = 0;
-    Word v1 = 0;
-    for (const Word *x = pair.halves, *const last = x + whole; x != last; x += 4, u += kLanes, v += kLanes) {
-      const auto accumulate = [x](Word weights, Word & first, Word & second) __attribute__((always_inline)) {
-        first = add_products(add_products(first, x[0], even(weights)), x[1], odd(weights));
-        second = add_products(add_products(second, x[2], even(weights)), x[3], odd(weights));
-      };
-      accumulate(load(u), u0, u1);
-      accumulate(load(v), v0, v1);
+// Of four neighbouring channels. With kColumns, the patch is known to have so many, one pixel apart.
+template <Index kColumns>
+[[gnu::noinline]] void depthwise_sums(const Patch& patch, const int8_t* x, const int8_t* weights, Index weights_row,
+                                      Index channels, Word offset, Word* sums) {
+  Word totals[kLanes] = {};
+  const auto add_tap = [&](const int8_t* from, const int8_t* factors) __attribute__((always_inline)) {
+    const Word codes = load(from);
+    const Word four = load(factors);
+    totals[0] = add_low_product(totals[0], add_even(offset, codes), even(four));
+    totals[2] = add_high_product(totals[2], add_even(offset, codes), even(four));
+    totals[1] = add_low_product(totals[1], add_odd(offset, codes), odd(four));
+    totals[3] = add_high_product(totals[3], add_odd(offset, codes), odd(four));
+  };
+  for (Index rows = patch.rows; rows > 0; x += patch.row_step, weights += weights_row) {
+    if constexpr (kColumns > 0) {
+#pragma GCC unroll 3
+      for (Index column = 0; column < kColumns; ++column) add_tap(x + column * channels, weights + column * channels);
+    } else {
+      for (Index column = 0; column < patch.columns; ++column) {
+        add_tap(x + column * patch.column_step, weights + column * channels);
+      }
     }
-    for (Index at = whole; at < pair.length; ++at, ++u, ++v) {
-      const int32_t first = pair.codes[0][at] - layer.input_zero_point;
-      const int32_t second = pair.codes[1][at] - layer.input_zero_point;
-      u0 += first * *u;
-      u1 += second * *u;
-      v0 += first * *v;
-      v1 += second * *v;
-    }
-    const Scaling& of_u = layer.scalings[channel];
-    const Scaling& of_v = layer.scalings[next];
-    const Word codes = packer.pack(scaled(u0, of_u), scaled(v0, of_v), scaled(u1, of_u), scaled(v1, of_v));
-    out[channel] = static_cast<int8_t>(codes);
-    out[next] = static_cast<int8_t>(codes >> 8);
-    out[second_pixel + channel] = static_cast<int8_t>(codes >> 16);
-    out[second_pixel + next] = static_cast<int8_t>(codes >> 24);
+    if (--rows == 0) break;
   }
-}
-
-// Of four neighbouring channels.
-[[gnu::noinline]] Word depthwise_codes(const Patch& patch, const int8_t* x, const int8_t* weights, Index weights_row,
-                                       const Layer& layer, const Scaling* scalings, const Packer& packer) {
-  const Word offset = halves(-layer.input_zero_point, -layer.input_zero_point);
-  const Index x_step = patch.column_step;
-  const Index weights_step = layer.outputs;
-  Word sums[kLanes] = {};
-  for (Index row = 0; row < patch.rows; ++row) {
-    const int8_t* const row_x = x + row * patch.row_step;
-    const int8_t* const row_weights = weights + row * weights_row;
-    Index x_at = 0;
-    Index weights_at = 0;
-    const Index end = patch.columns * weights_step;
-    do {
-      const Word codes = load(row_x + x_at);
-      const Word factors = load(row_weights + weights_at);
-      sums[0] = add_low_product(sums[0], add_even(offset, codes), even(factors));
-      sums[2] = add_high_product(sums[2], add_even(offset, codes), even(factors));
-      sums[1] = add_low_product(sums[1], add_odd(offset, codes), odd(factors));
-      sums[3] = add_high_product(sums[3], add_odd(offset, codes), odd(factors));
-      x_at += x_step;
-      weights_at += weights_step;
-    } while (weights_at != end);
-  }
-  return packer.pack(scaled(sums[0], scalings[0]), scaled(sums[1], scalings[1]), scaled(sums[2], scalings[2]),
-                     scaled(sums[3], scalings[3]));
+  sums[0] = totals[0];
+  sums[1] = totals[1];
+  sums[2] = totals[2];
+  sums[3] = totals[3];
 }
 
 // Calls `step` with each word of four neighbouring channels in a patch.
@@ -172,64 +195,54 @@ WICK_PACKED void for_each_word(const Patch& patch, Index channel, const Step& st
 }  // namespace
 
 void convolve(const Window& window, Index groups, const Layer& layer, const int8_t* x, int8_t* out, uint32_t* scratch) {
-  const Index depth = window.channels / groups;
-  const Index length = window.down.kernel * window.across.kernel * depth;
-  const Index pixels = window.down.output * window.across.output;
-  const Index width = layer.outputs / groups;
-  WindowPair pair{{}, length, scratch};
-  auto* const spare = reinterpret_cast<int8_t*>(scratch + length);
-  for (Index pixel = 0; pixel < pixels; pixel += 2) {
-    const Index next = std::min(pixel + 1, pixels - 1);
-    for (Index group = 0; group < groups; ++group) {
-      for (Index i = 0; i < 2; ++i) {
-        const Index at = i == 0 ? pixel : next;
-        const Patch patch = patch_at(window, x, window.down.taps(at / window.across.output),
-                                     window.across.taps(at % window.across.output));
-        pair.codes[i] = gather(window, patch, group * depth, depth, layer.input_zero_point, spare + i * length);
-      }
-      split(pair, layer.input_zero_point);
-      multiply(pair, layer, group * width, (group + 1) * width, out + pixel * layer.outputs,
-               (next - pixel) * layer.outputs);
-    }
-  }
+  convolve_by_tiles<TwoWindows>(window, groups, layer, x, out, scratch);
 }
 
 void convolve_depthwise(const Window& window, const Layer& layer, const int8_t* x, int8_t* out) {
-  const Packer packer(layer.output);
   const Index channels = window.channels;
+  if (channels < kLanes) return plain::convolve_depthwise(window, layer, x, out);
+  const Packer packer(layer.output);
+  const Word offset = halves(-layer.input_zero_point, -layer.input_zero_point);
   const Index weights_row = window.across.kernel * channels;
   for_each_patch(window, x, [&](const Patch& patch) {
-    const int8_t* weights = layer.weights + patch.first_tap * channels;
-    Index at = 0;
-    for (; at + kLanes <= channels; at += kLanes) {
-      store(out + at,
-            depthwise_codes(patch, patch.corner + at, weights + at, weights_row, layer, layer.scalings + at, packer));
-    }
-    for (; at < channels; ++at) {
-      const uint32_t sum = depthwise_sum(window, patch, at, weights + at, layer.input_zero_point);
-      out[at] = requantize(sum, layer.scalings[at], layer.output);
-    }
+    const int8_t* const weights = layer.weights + patch.first_tap * channels;
+    const auto find_sums = patch.columns == 3 && patch.column_step == channels ? depthwise_sums<3> : depthwise_sums<0>;
+    for_each_group<kLanes>(
+        channels, [&](Index at) __attribute__((always_inline)) {
+          Word sums[kLanes];
+          find_sums(patch, patch.corner + at, weights + at, weights_row, channels, offset, sums);
+          const Scaling* const scalings = layer.scalings + at;
+          store(out + at, packer.pack(scaled(sums[0], scalings[0]), scaled(sums[1], scalings[1]),
+                                      scaled(sums[2], scalings[2]), scaled(sums[3], scalings[3])));
+        });
     out += channels;
   });
 }
 
 void linear(Index inputs, const Layer& layer, const int8_t* x, int8_t* out) {
+  const Index whole = inputs / (4 * kLanes) * (4 * kLanes);
   const Word offset = halves(-layer.input_zero_point, -layer.input_zero_point);
-  const Index whole = inputs / kLanes * kLanes;
   for (Index channel = 0; channel < layer.outputs; channel += 2) {
     const Index next = std::min(channel + 1, layer.outputs - 1);
     const int8_t* u = layer.weights + channel * inputs;
     const int8_t* v = layer.weights + next * inputs;
-    Word first = dot(x + whole, layer.input_zero_point, u + whole, inputs - whole);
-    Word second = dot(x + whole, layer.input_zero_point, v + whole, inputs - whole);
-    for (Index at = 0; at != whole; at += kLanes) {
-      const Word evens = add_even(offset, load(x + at));
-      const Word odds = add_odd(offset, load(x + at));
-      first = add_products(add_products(first, evens, even(load(u + at))), odds, odd(load(u + at)));
-      second = add_products(add_products(second, evens, even(load(v + at))), odds, odd(load(v + at)));
+    Word first = 0;
+    Word second = 0;
+    for (const int8_t *from = x, *const end = x + whole; from != end;) {
+#pragma GCC unroll 4
+      for (int i = 0; i < 4; ++i, from += kLanes, u += kLanes, v += kLanes) {
+        const Word evens = add_even(offset, load(from));
+        const Word odds = add_odd(offset, load(from));
+        first = add_products(add_products(first, evens, even(load(u))), odds, odd(load(u)));
+        second = add_products(add_products(second, evens, even(load(v))), odds, odd(load(v)));
+      }
     }
-    out[channel] = clamped(scaled(first, layer.scalings[channel]) + layer.output.zero_point, layer.output);
-    out[next] = clamped(scaled(second, layer.scalings[next]) + layer.output.zero_point, layer.output);
+    if (whole < inputs) {
+      first += dot(x + whole, layer.input_zero_point, u, inputs - whole);
+      second += dot(x + whole, layer.input_zero_point, v, inputs - whole);
+    }
+    out[channel] = requantize(first, layer.scalings[channel], layer.output);
+    out[next] = requantize(second, layer.scalings[next], layer.output);
   }
 }
 
@@ -237,8 +250,7 @@ void add(Index count, const Sum& sum, const int8_t* a, const int8_t* b, int8_t* 
   const Packer packer(sum.output);
   const Word multipliers = halves(sum.a_multiplier, sum.b_multiplier);
   const int32_t shift = sum.shift;
-  const Word start = (2 * sum.output.zero_point + 1) * (int32_t{1} << (shift - 1)) -
-                     sum.a_zero_point * sum.a_multiplier - sum.b_zero_point * sum.b_multiplier;
+  const Word start = start_of(sum);
   const auto total = [=](Word pair) __attribute__((always_inline)) {
     return static_cast<int32_t>(add_products(start, pair, multipliers)) >> shift;
   };

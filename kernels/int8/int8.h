@@ -1,7 +1,7 @@
 // Layers on 8-bit codes, in integer arithmetic only. A code stands for (code - zero point) * scale. Images are
 // [height, width, channels], and weights have a zero point of 0. Sums wrap around at 32 bits.
 //
-// Each layer has a plain loop, and one for Arm's DSP extension that gives the same codes.
+// Each layer has a plain loop, and others for Arm's DSP extension and for Helium, which give the same codes.
 #pragma once
 
 #include <algorithm>
@@ -18,6 +18,7 @@ struct Scaling {
 
   int32_t bias;
   int32_t multiplier;
+  // Negated, it first rounds to a multiple of 2^31, and then halves away from zero, as CMSIS-NN does. That is slower.
   int32_t shift;
 };
 
@@ -38,6 +39,7 @@ struct Taps {
 struct Axis {
   Taps taps(Index at) const {
     const Index start = at * stride - padding;
+    if (start >= 0 && (kernel - 1) * dilation < input - start) return {0, kernel, start};
     const Index first = start < 0 ? divide_up(-start, dilation) : 0;
     const Index end = start < input ? std::min(kernel, divide_up(input - start, dilation)) : 0;
     return first < end ? Taps{first, end - first, start + first * dilation} : Taps{};
@@ -77,10 +79,18 @@ struct Sum {
   Output output;
 };
 
+// A loop over windows has at most this many output pixels under way, and takes them in order. So the output may lie
+// over the input, if it stays that far behind the windows. Files are planned for this number, so it can never grow.
+inline constexpr Index kMostPixelsUnderWay = 4;
+
+// For `patch` weights in each output channel.
+constexpr int64_t convolution_scratch_words(int64_t patch) { return (patch + 15) / 16 * 16 + patch / 4 + 1; }
+
 namespace plain {
 
-// The weights are [outputs, kernel height, kernel width, channels / groups].
-void convolve(const Window& window, Index groups, const Layer& layer, const int8_t* x, int8_t* out);
+// The weights are [outputs, kernel height, kernel width, channels / groups]. Only the other versions need scratch.
+void convolve(const Window& window, Index groups, const Layer& layer, const int8_t* x, int8_t* out,
+              uint32_t* scratch = nullptr);
 // The weights are [kernel height, kernel width, channels].
 void convolve_depthwise(const Window& window, const Layer& layer, const int8_t* x, int8_t* out);
 // One row. The weights are [outputs, inputs].
@@ -102,9 +112,6 @@ inline constexpr bool kHasDsp = false;
 
 namespace dsp {
 
-// For `patch` weights in each output channel.
-constexpr int64_t convolution_scratch_words(int64_t patch) { return patch + 2 * (patch / 4 + 1); }
-
 void convolve(const Window& window, Index groups, const Layer& layer, const int8_t* x, int8_t* out, uint32_t* scratch);
 void convolve_depthwise(const Window& window, const Layer& layer, const int8_t* x, int8_t* out);
 void linear(Index inputs, const Layer& layer, const int8_t* x, int8_t* out);
@@ -114,4 +121,25 @@ void average_pool(const Window& window, int32_t zero_point, const Scaling& scali
 void max_pool(const Window& window, const int8_t* x, int8_t* out);
 
 }  // namespace dsp
+
+// Arm's vector extension for microcontrollers. These exist only on a processor that has it.
+namespace helium {
+
+void convolve(const Window& window, Index groups, const Layer& layer, const int8_t* x, int8_t* out, uint32_t* scratch);
+void convolve_depthwise(const Window& window, const Layer& layer, const int8_t* x, int8_t* out);
+void linear(Index inputs, const Layer& layer, const int8_t* x, int8_t* out);
+void add(Index count, const Sum& sum, const int8_t* a, const int8_t* b, int8_t* out);
+using dsp::average_pool;
+using dsp::max_pool;
+
+}  // namespace helium
+
+#if defined(__ARM_FEATURE_MVE)
+namespace fastest = helium;
+#elif defined(__ARM_FEATURE_SIMD32)
+namespace fastest = dsp;
+#else
+namespace fastest = plain;
+#endif
+
 }  // namespace wick::int8

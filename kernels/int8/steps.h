@@ -1,4 +1,4 @@
-// The steps that the plain and the DSP loops share: visiting windows, and turning a sum into a code.
+// The steps that all versions of the loops share: visiting windows, and turning a sum into a code.
 #pragma once
 
 #include "kernels/int8/int8.h"
@@ -15,7 +15,8 @@ struct Patch {
   Index column_step;
 };
 
-inline Patch patch_at(const Window& window, const int8_t* x, const Taps& down, const Taps& across) {
+[[gnu::always_inline]] inline Patch patch_at(const Window& window, const int8_t* x, const Taps& down,
+                                             const Taps& across) {
   const Index row = window.across.input * window.channels;
   // A step that is never taken could overflow.
   return {x + down.position * row + across.position * window.channels,
@@ -37,34 +38,45 @@ void for_each_patch(const Window& window, const int8_t* x, const Body& body) {
   }
 }
 
+// Calls `body` with the first of each kSize channels, of which there are at least so many. The last group may reach
+// back into the one before it, which is quicker than taking the rest one by one.
+template <Index kSize, class Body>
+[[gnu::always_inline]] inline void for_each_group(Index channels, const Body& body) {
+  for (Index at = 0; at < channels; at += kSize) body(std::min(at, channels - kSize));
+}
+
 [[gnu::always_inline]] inline int8_t clamped(int32_t code, const Output& output) {
   return static_cast<int8_t>(std::max(output.low, std::min(code, output.high)));
 }
 
-inline int8_t requantize(uint32_t sum, const Scaling& scaling, const Output& output) {
-  const int64_t product = int64_t{static_cast<int32_t>(sum + scaling.bias)} * scaling.multiplier;
-  const int64_t scaled = ((product >> (scaling.shift - 1)) + 1) >> 1;
-  return static_cast<int8_t>(std::clamp<int64_t>(scaled + output.zero_point, output.low, output.high));
+// From this shift on, the product's upper word is enough. That is a scale below a quarter, as nearly every layer has.
+inline constexpr int32_t kUpperWordShift = 33;
+
+// For any shift. It stops at 2^24, far beyond any code.
+int32_t scaled_by_whole_product(uint32_t sum, int32_t multiplier, int32_t shift);
+
+[[gnu::always_inline]] inline int32_t scaled_by_upper_word(uint32_t sum, int32_t multiplier, int32_t shift) {
+  const auto upper = static_cast<int32_t>(int64_t{static_cast<int32_t>(sum)} * multiplier >> 32);
+  return ((upper >> (shift - kUpperWordShift)) + 1) >> 1;
 }
 
-// Of one channel. `weights` is that channel's for the patch's first pixel.
-inline uint32_t depthwise_sum(const Window& window, const Patch& patch, Index channel, const int8_t* weights,
-                              int32_t zero_point) {
-  uint32_t sum = 0;
-  for (Index row = 0; row < patch.rows; ++row) {
-    for (Index column = 0; column < patch.columns; ++column) {
-      sum += (patch.corner[row * patch.row_step + column * patch.column_step + channel] - zero_point) *
-             weights[(row * window.across.kernel + column) * window.channels];
-    }
+[[gnu::always_inline]] inline int32_t scaled(uint32_t sum, const Scaling& scaling) {
+  sum += scaling.bias;
+  if (scaling.shift < kUpperWordShift) [[unlikely]] {
+    return scaled_by_whole_product(sum, scaling.multiplier, scaling.shift);
   }
-  return sum;
+  return scaled_by_upper_word(sum, scaling.multiplier, scaling.shift);
 }
 
-inline uint32_t dot(const int8_t* x, int32_t zero_point, const int8_t* weights, Index count) {
-  uint32_t sum = 0;
-  for (Index i = 0; i < count; ++i) sum += (x[i] - zero_point) * weights[i];
-  return sum;
+int8_t requantize(uint32_t sum, const Scaling& scaling, const Output& output);
+
+// What a Sum adds to the products of the codes as they are, before its shift: the zero points, and a half for rounding.
+inline int32_t start_of(const Sum& sum) {
+  return (2 * sum.output.zero_point + 1) * (int32_t{1} << (sum.shift - 1)) - sum.a_zero_point * sum.a_multiplier -
+         sum.b_zero_point * sum.b_multiplier;
 }
+
+uint32_t dot(const int8_t* x, int32_t zero_point, const int8_t* weights, Index count);
 
 // Folds one channel of a patch.
 template <class T, class Step>

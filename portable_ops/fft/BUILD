@@ -16,7 +16,10 @@ wick_library(
 
 wick_operator_library(
     name = "fft",
-    srcs = ["operators.cc"],
+    srcs = [
+        "frames.cc",
+        "operators.cc",
+    ],
     deps = [":transforms"],
 )
 

@@ -1,7 +1,5 @@
 #include "portable_ops/support/dense.h"
 
-#include "portable_ops/support/copy.h"
-
 namespace wick::ops {
 namespace {
 
@@ -18,10 +16,11 @@ Tensor* tensor_to_move(const Operator& op, const Arguments& arguments, Index i) 
 
 Status run_from(Index first, const Operator& op, Context& ctx, const Arguments& arguments);
 
-// Not inlined, because run_with_moved nests, and each level would keep the view on firmware's stack.
-[[gnu::noinline]] Status copy_row_major(Context& ctx, const Tensor& tensor, std::byte* moved, bool back) {
+// Not inlined, because run_with_moved nests, and each level would keep the view on firmware's stack. It does without
+// copy_into, whose converters an image of integer layers has no other use for.
+[[gnu::noinline]] void copy_row_major(Workers workers, const Tensor& tensor, std::byte* moved, bool back) {
   const View row_major(tensor.dtype(), moved, tensor.sizes());
-  return back ? copy_into(ctx, tensor, row_major) : copy_into(ctx, row_major, tensor);
+  copy_elements(back ? tensor : row_major, back ? row_major : tensor, workers);
 }
 
 // Runs the operator while argument `i` is in scratch.
@@ -32,7 +31,7 @@ Status run_with_moved(Tensor& tensor, Index i, const Operator& op, Context& ctx,
   std::byte* moved = nullptr;
   WICK_TRY(ctx.scratch(moved, bytes_at_bounds(tensor)));
   // Outputs are copied in too, since the operator may work in place.
-  WICK_TRY(copy_row_major(ctx, tensor, moved, /*back=*/false));
+  copy_row_major(ctx.workers, tensor, moved, /*back=*/false);
 
   tensor.relocate(moved, kRowMajor);
   const Status status = run_from(i + 1, op, ctx, arguments);
@@ -41,7 +40,8 @@ Status run_with_moved(Tensor& tensor, Index i, const Operator& op, Context& ctx,
 
   for (Index k = i; k < std::ssize(op.parameters); ++k) {
     if (op.parameters[k].type == Parameter::kOutTensor && &arguments[k].tensor() == &tensor) {
-      return copy_row_major(ctx, tensor, moved, /*back=*/true);
+      copy_row_major(ctx.workers, tensor, moved, /*back=*/true);
+      break;
     }
   }
   return Status::kOk;

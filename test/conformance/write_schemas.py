@@ -13,6 +13,7 @@ import torch
 
 # Importing these declares the operators that are not ATen's.
 DECLARING_MODULES = [
+    "executorch.backends.cortex_m.ops.operators",
     "executorch.exir.passes._quant_patterns_and_replacements",
     "executorch.exir.passes.dim_order_ops_registry",
     "executorch.exir.passes.executorch_prim_ops_registry",
@@ -40,7 +41,7 @@ def declare_operators() -> None:
     importlib.import_module("executorch.extension.pybindings.portable_lib")  # The modules' libraries link to it.
     for module in DECLARING_MODULES:
         importlib.import_module(module)
-    for name in ("int8_operators", "recurrent_operators", "require_operator"):
+    for name in ("int8_operators", "recurrent_operators", "require_operator", "signal_operators"):
         _libraries.append(runpy.run_path(str(EXPORTER / f"{name}.py"))["library"])
     _libraries.append(runpy.run_path(str(EXPORTER / "vision_operators.py"))["declare"]())
 

@@ -51,6 +51,13 @@ wick_status wick_firmware_load_with_data(const void* program, size_t program_siz
                                          size_t data_file_count, void* arena, size_t arena_size,
                                          wick_firmware_model** model, wick_firmware_error* error);
 
+/* Describes a tensor input of the method at its largest size, and gives its place in the arena. Fill that, by the
+ * description's strides, and pass the description to wick_firmware_run, which then copies nothing. For a smaller
+ * dynamic size, pass the same data with sizes of your own. The place stays the same, but filling it may overwrite the
+ * method's outputs, and any call on the model may overwrite it. */
+wick_status wick_firmware_input(wick_firmware_model* model, const char* method, size_t position,
+                                wick_firmware_value* input, void** place, wick_firmware_error* error);
+
 /* Checks and copies the inputs, runs, and describes the first `output_count` outputs. Inputs that the model writes to
  * come first among them. They point into the arena or a file until the method's next call, and cannot be its inputs.
  * A failed call leaves the model usable. */

@@ -151,6 +151,9 @@ WICK_API const char* wick_program_method_name(const wick_program* program, size_
 /* Nonzero for a method that takes nothing and only returns constants, which is how a file stores metadata such as
  * "sample_rate". Its name is the key, and running it gives the value: one output, or one for each item of a list. */
 WICK_API int32_t wick_program_method_is_metadata(const wick_program* program, size_t index);
+/* The bytes of arena that wick_firmware_load needs for the program on a 32-bit microcontroller. It fails as that would.
+ */
+WICK_API wick_status wick_program_arena_size(const wick_program* program, uint64_t* size, wick_error* error);
 
 /* `options` may be NULL. */
 WICK_API wick_status wick_instance_create(const wick_program* program, const wick_options* options,

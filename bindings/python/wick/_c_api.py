@@ -83,6 +83,7 @@ _INFALLIBLE: dict[str, tuple[Any, ...]] = {
 # The parameters of the others, without the last, which takes the message.
 _FALLIBLE: dict[str, tuple[Any, ...]] = {
     "wick_program_load": (POINTER(Source), POINTER(Source), c_size_t, POINTER(c_void_p)),
+    "wick_program_arena_size": (c_void_p, POINTER(c_uint64)),
     "wick_instance_create": (c_void_p, POINTER(Options), POINTER(c_void_p)),
     "wick_instance_method": (c_void_p, c_char_p, POINTER(c_void_p)),
     "wick_instance_reset": (c_void_p,),

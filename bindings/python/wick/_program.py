@@ -198,6 +198,17 @@ def load(
     return Program(_source(program), [_source(file) for file in data_files], options, structured)
 
 
+def arena_size(program: File) -> int:
+    """In bytes, on a 32-bit microcontroller."""
+    source, handle, size = _source(program), ctypes.c_void_p(), ctypes.c_uint64()
+    call(library.wick_program_load, source, None, 0, handle)
+    try:
+        call(library.wick_program_arena_size, handle, size)
+    finally:
+        library.wick_program_free(handle)
+    return size.value
+
+
 def _source(file: File) -> Source:
     if isinstance(file, bytes | bytearray | memoryview):
         data = bytes(file)  # Copies only what could change after it has been verified.

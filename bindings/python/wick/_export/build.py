@@ -6,8 +6,8 @@ import copy
 import functools
 import warnings
 from collections.abc import Callable, Collection, Iterable, Mapping
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import Any, cast
 
 import torch
 from torch import nn
@@ -16,6 +16,7 @@ from torch.utils._pytree import tree_leaves
 
 from .._errors import ExportError
 from .._program import Program, load
+from . import ends
 from . import quantize as quantization
 from .assumptions import Assumptions, BrokenAssumption
 from .blame import explained
@@ -25,9 +26,10 @@ from .decompose import decompose
 from .executorch_check import check_in_executorch
 from .graphs import written_buffers
 from .interface import recording_names
-from .lower import lower
+from .lower import editable_copy, lower
+from .microcontroller import KEPT_WHOLE, drop_copies_of_views, prepare_for_firmware
 from .model import Inputs, Method, borrowed, copy_of
-from .recipe import Recipe
+from .recipe import Converted, FloatLayer, Recipe
 from .scouting import missed_sides, work_of
 from .sides import Choice, Side, probes_of, side_at
 from .sizes import Example
@@ -44,6 +46,7 @@ class Built:
     contents: bytes
     loaded: Program
     errors: Mapping[str, tuple[float, ...]]
+    float_layers: tuple[FloatLayer, ...]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,6 +64,8 @@ class Build:
     verifies: bool
     tolerance: float | None
     begin: Callable[[str], None]  # Is told of each step.
+    quantized_io: torch.dtype | None = None
+    float_layers: dict[str, list[FloatLayer]] = field(default_factory=dict)  # By method. Quantizing fills it.
 
     def run(self) -> Built:
         sides = {name: [Side(example)] for name, example in self.examples.items()}
@@ -144,12 +149,20 @@ class Build:
                 for name, example in self.examples.items()
             }
             verifier = Verifier(self.model, subjects, self.tolerance)
-        errors = verifier.run(loaded) if verifier else {}
+        errors = verifier.run(self._with_floats(loaded)) if verifier else {}
         if verifier and self.target != "microcontroller":
-            verifier.check_optimizer(loaded, load(contents, reference=True))
+            verifier.check_optimizer(self._with_floats(loaded), self._with_floats(load(contents, reference=True)))
         if self.target == "executorch":
             check_in_executorch(contents, graphs, verifier.run if verifier else None)
-        return Built(contents, loaded, errors)
+        float_layers = (
+            replace(each, layer=f"{name}: {each.layer}") if len(self.examples) > 1 else each
+            for name, own in self.float_layers.items()
+            for each in own
+        )
+        return Built(contents, loaded, errors, tuple(float_layers))
+
+    def _with_floats(self, program: Program) -> Program:
+        return cast(Program, ends.WithFloats(program)) if self.quantized_io else program
 
     def _lower(self, sides: Mapping[str, list[Side]], quantized: Collection[str]) -> bytes:
         self.begin("lowering")
@@ -164,8 +177,18 @@ class Build:
                 named[name] = decompose(name, trace(name, Choice(own), self.examples[name]), ())
             graphs |= named
             parameters |= dict.fromkeys(named, self.examples[name].parameters)
+        for_firmware, metadata = self.target == "microcontroller", dict(self.metadata)
+        state = set().union(*map(written_buffers, graphs.values()))
+        for name in graphs if for_firmware or self.recipe.convert else ():
+            graph = graphs[name] = editable_copy(graphs[name])
+            with explained(f"{name} cannot be prepared for its target", "The fault is Wick's, so please report it."):
+                drop_copies_of_views(graph, torch.int8)
+                if self.quantized_io and name in quantized:
+                    metadata[ends.KEY.format(name)] = ends.take_and_give_codes(graph, self.quantized_io)
+                if for_firmware:
+                    prepare_for_firmware(graph, state)
         with recording_names(graphs, parameters):
-            return lower(graphs, self.recipe, quantized, self.narrow_int64, self.metadata, joined)
+            return lower(graphs, self.recipe, quantized, self.narrow_int64, metadata, joined, for_firmware)
 
     def _eager(self, name: str) -> Method:
         return Method(self.model, name, self.examples[name].parameters)
@@ -189,21 +212,29 @@ class Build:
         for name, side in sides.items():
             side.assumptions.check_bounds(programs[name], side.takes)
         self.begin("quantizing")
-        if len(programs) > 1:
+        if len(programs) > 1 and not self.recipe.convert:
             written = {name: written_buffers(program.run_decompositions({})) for name, program in programs.items()}
             for name, program in programs.items():
                 mark_as_written(program, set().union(*written.values()) - written[name])
         if self.scheme == "int4":
             simulations = {name: program.module(check_guards=False) for name, program in programs.items()}
         else:
-            simulations = quantization.quantize_graphs(self.model, programs, self.recipe, self.calibration)
-            for name, module in simulations.items():
+            converted = self._convert(programs)
+            simulations = {name: each.simulation for name, each in converted.items()}
+            for name, each in converted.items():
+                self.float_layers[name] = list(each.float_layers)
                 with sides[name].assumptions.recording():
-                    programs[name] = trace(name, self.recipe.rewrite(_copy_of_graph(module)), sides[name].example)
+                    programs[name] = trace(name, each.module, sides[name].example)
                 sides[name].assumptions.learn_symbols(programs[name])
         for name, side in sides.items():
             side.graph = self._decompose(name, side, programs[name], delegated=name in simulations)
         return simulations
+
+    def _convert(self, programs: Mapping[str, ExportedProgram]) -> dict[str, Converted]:
+        if self.recipe.convert:
+            return self.recipe.convert(self.model, programs, self.calibration, self.quantized_io is not None)
+        modules = quantization.quantize_graphs(self.model, programs, self.recipe, self.calibration)
+        return {name: Converted(each, self.recipe.rewrite(_copy_of_graph(each)), ()) for name, each in modules.items()}
 
     def _decompose(self, name: str, side: Side, program: ExportedProgram, delegated: bool) -> ExportedProgram:
         """And deals with the branches and the sizes that depend on values."""
@@ -215,7 +246,8 @@ class Build:
         self.begin(f"decomposing {name}")
         delegate = self.recipe.partitioner if delegated else None
         with side.assumptions.recording():
-            graph = decompose(name, program, delegate.ops_to_not_decompose(program)[0] if delegate else ())
+            whole = KEPT_WHOLE if self.target == "microcontroller" else ()
+            graph = decompose(name, program, delegate.ops_to_not_decompose(program)[0] if delegate else whole)
         with explained(f"the sizes of {name} cannot be bounded", "State them with bounds=, or with torch._check."):
             drop_needless_checks(graph, eager, side.example.traced_inputs())
             self.bounds.apply(graph, side.example)

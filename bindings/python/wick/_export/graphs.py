@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -68,6 +69,15 @@ def insert_before(user: Node, operator: Any, *args: Any, **kwargs: Any) -> Node:
     node.meta = {key: user.meta[key] for key in ("stack_trace", "nn_module_stack") if key in user.meta}
     node.meta["val"] = evaluate(node)
     return node
+
+
+def add_constant(program: ExportedProgram, tensor: torch.Tensor) -> Node:
+    from executorch.backends.transforms.utils import create_constant_placeholder
+
+    names = {node.name for node in program.graph.nodes} | program.constants.keys()
+    name = next(name for number in itertools.count() if (name := f"c_added_{number}") not in names)
+    with program.graph.inserting_before(next(iter(program.graph.nodes))):
+        return create_constant_placeholder(program, program.graph, name, InputKind.CONSTANT_TENSOR, tensor)
 
 
 def written_buffers(program: ExportedProgram) -> set[str]:

@@ -1,4 +1,7 @@
-"""Tells PyTorch the schemas and result shapes of the integer layers in portable_ops/int8. Only Wick can run them."""
+"""Tells PyTorch the schemas and result shapes of the integer layers in portable_ops/int8. Only Wick can run them.
+
+Files hold these names, so neither their parameters nor their meaning ever change.
+"""
 
 from __future__ import annotations
 
@@ -11,14 +14,32 @@ from torch import Tensor
 _WINDOW = "int[2] stride, int[4] padding, int[2] dilation"
 _OUTPUT = "int output_zero_point, int low, int high"
 _WEIGHTED = "Tensor input, Tensor weight, Tensor scalings"
+_SUM = (
+    f"Tensor a, Tensor b, int a_zero_point, int a_multiplier, int b_zero_point, int b_multiplier, int shift, {_OUTPUT}"
+)
+_CELL = (
+    "Tensor input_weight, Tensor input_scalings, Tensor hidden_weight, Tensor hidden_scalings, int input_zero_point, "
+    "int multiplier, int shift, int output_zero_point"
+)
 
 library = torch.library.Library("wick_int8", "DEF")
 
 
-def _declare(name: str, parameters: str, result: Callable[..., Tensor]) -> None:
-    library.define(f"{name}({parameters}) -> Tensor")
-    library.define(f"{name}.out({parameters}, *, Tensor(a!) out) -> Tensor(a!)")
-    torch.library.register_fake(f"wick_int8::{name}", result, lib=library)
+def _declare(name: str, parameters: str, fake: Callable[..., Any], results: Sequence[str] = ("out",)) -> None:
+    written = [f"Tensor({letter}!)" for letter in "abc"[: len(results)]]
+    outs = ", ".join(map(" ".join, zip(written, results, strict=True)))
+    library.define(f"{name}({parameters}) -> ({', '.join('Tensor' for _ in results)})")
+    library.define(f"{name}.out({parameters}, *, {outs}) -> ({', '.join(written)})")
+    torch.library.register_fake(f"wick_int8::{name}", fake, lib=library)
+
+
+def _broadcast(a: Tensor, b: Tensor, *_: Any) -> Tensor:
+    return a.new_empty(torch.broadcast_shapes(a.shape, b.shape))
+
+
+def _swept(x: Tensor, hidden: Tensor, *rest: Any) -> tuple[Tensor, ...]:
+    directions, _, width = hidden.shape
+    return x.new_empty(*x.shape[:2], directions * width), hidden.new_empty(hidden.shape)
 
 
 def _windowed(
@@ -44,10 +65,10 @@ _declare(
     f"{_WEIGHTED}, int input_zero_point, {_OUTPUT}",
     lambda x, weight, *_: x.new_empty(*x.shape[:-1], weight.shape[0]),
 )
+_declare("add", _SUM, lambda a, *_: a.new_empty(a.shape))
+_declare("broadcast_add", _SUM, _broadcast)
 _declare(
-    "add",
-    f"Tensor a, Tensor b, int a_zero_point, int a_multiplier, int b_zero_point, int b_multiplier, int shift, {_OUTPUT}",
-    lambda a, *_: a.new_empty(a.shape),
+    "mul", f"Tensor a, Tensor b, int a_zero_point, int b_zero_point, int multiplier, int shift, {_OUTPUT}", _broadcast
 )
 _declare(
     "avg_pool2d",
@@ -55,3 +76,19 @@ _declare(
     lambda x, *rest: _windowed(x, x.shape[3], *rest),
 )
 _declare("max_pool2d", f"Tensor input, int[2] kernel, {_WINDOW}", lambda x, *rest: _windowed(x, x.shape[3], *rest))
+_declare("lookup", "Tensor input, Tensor table", lambda x, table: torch.empty_like(x, dtype=table.dtype))
+_declare(
+    "softmax", "Tensor input, Tensor powers, ScalarType dtype", lambda x, _, dtype: x.new_empty(x.shape, dtype=dtype)
+)
+_declare(
+    "resample",
+    "Tensor input, Tensor rows, Tensor columns",
+    lambda x, rows, columns: x.new_empty(x.shape[0], len(rows), len(columns), x.shape[3]),
+)
+_declare("gru", f"Tensor input, Tensor hidden, int hidden_bits, {_CELL}", _swept, ["out", "last_hidden"])
+_declare(
+    "lstm",
+    f"Tensor input, Tensor hidden, int hidden_bits, Tensor memory, int memory_bits, {_CELL}",
+    lambda x, hidden, *_: (*_swept(x, hidden), hidden.new_empty(hidden.shape)),
+    ["out", "last_hidden", "last_memory"],
+)

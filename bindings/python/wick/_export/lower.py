@@ -19,6 +19,7 @@ from torch.fx.experimental.symbolic_shapes import ShapeEnv
 from .blame import explained
 from .branches import largest_sizes
 from .extents import tight_extents
+from .firmware_memory import FirmwarePlanning
 from .graphs import modules_of, stored, written_buffers
 from .joining import joining
 from .loops import emitting_loops
@@ -35,6 +36,7 @@ def lower(
     narrow_int64: bool,
     metadata: dict[str, Any],
     sides: Mapping[str, Sequence[str]],
+    for_firmware: bool = False,
 ) -> bytes:
     """`sides` are as `joining` takes them."""
     # The validity check refuses complex tensors, mixed dtypes and operators outside a core set. Wick runs them all.
@@ -53,7 +55,10 @@ def lower(
         else:
             delegates = {name: [recipe.partitioner] if name in quantized else [] for name in programs}
             edge = to_edge_transform_and_lower(dict(programs), passes, delegates, metadata, compile_config=config)
-        plan = MemoryPlanningPass(share_mutable_buffers=len(programs) > 1 and bool(state))
+        shares_state = len(programs) > 1 and bool(state)
+        plan = MemoryPlanningPass(share_mutable_buffers=shares_state)
+        if for_firmware:
+            plan = FirmwarePlanning(shares_state, takes_turns=len(programs) > 1 and not sides)
         with sparing_code(), settled_signatures(), joining(sides):
             for name in programs:
                 _drop_idle_writes(edge.exported_program(name))
@@ -62,10 +67,10 @@ def lower(
 
 
 def _already_decomposed() -> contextlib.AbstractContextManager[Any]:
-    return mock.patch.object(ExportedProgram, "run_decompositions", lambda program, _: _copy_of(program))
+    return mock.patch.object(ExportedProgram, "run_decompositions", lambda program, _: editable_copy(program))
 
 
-def _copy_of(program: ExportedProgram) -> ExportedProgram:
+def editable_copy(program: ExportedProgram) -> ExportedProgram:
     """Lowering edits graphs and signatures in place, and verification still needs them. The weights are shared."""
     graph = copy.deepcopy(program.graph)
     for copied, node in zip(graph.nodes, program.graph.nodes, strict=True):

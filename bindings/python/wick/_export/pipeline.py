@@ -17,7 +17,7 @@ from torch.export import ExportedProgram
 from torch.utils._pytree import keystr, tree_leaves_with_path
 
 from .._errors import Error
-from .._program import Program
+from .._program import Program, arena_size
 from . import quantize as quantization
 from .blame import explained
 from .bounds import Bounds
@@ -27,10 +27,13 @@ from .idioms import without_fast_attention
 from .interface import Parameters, read_calls, read_metadata, read_shapes, shapes_by_name
 from .model import Inputs, Method, borrowed, copy_of, is_storable, unwritten_integers
 from .progress import progress
+from .recipe import FloatLayer
 from .shortcuts import shortcuts
 from .sizes import Example, read_example
 from .sources import shapes_of, unscripted
 from .views import sizes_as_asked
+
+_MOST_LAYERS_SHOWN = 20
 
 
 @dataclass(frozen=True)
@@ -43,11 +46,19 @@ class ExportReport:
     errors: Mapping[str, tuple[float, ...]]
     """By method, each output's distance from the float model in eager PyTorch: the norm of the difference over the
     norm of PyTorch's result or, for integers, the share of elements that differ. Empty if it was not verified."""
+    float_layers: tuple[FloatLayer, ...] = ()
+    """Of a quantized model: each `layer` that computes in floats, with the `reason`."""
+    arena: int | None = None
+    """For a microcontroller: the bytes of RAM that the file runs in, besides the stack. Its flash is `size`."""
 
     def __str__(self) -> str:
         errors = (f"{name} {', '.join(f'{error:.2g}' for error in each)}" for name, each in self.errors.items())
         verdict = f"relative error against PyTorch: {'; '.join(errors)}" if self.errors else "not verified"
-        return f"{self.path}: {self.size:,} bytes, {verdict}"
+        memory = "" if self.arena is None else f" of flash and an arena of {self.arena:,}"
+        layers = [f"\n  in float: {layer}" for layer in self.float_layers[:_MOST_LAYERS_SHOWN]]
+        if len(self.float_layers) > _MOST_LAYERS_SHOWN:
+            layers.append(f"\n  and {len(self.float_layers) - _MOST_LAYERS_SHOWN} more in float_layers")
+        return f"{self.path}: {self.size:,} bytes{memory}, {verdict}{''.join(layers)}"
 
 
 def export(
@@ -62,6 +73,7 @@ def export(
     narrow_int64: bool = False,
     quantize: Literal["int8", "dynamic-int8", "int4"] | None = None,
     calibration: Iterable[Any] | Mapping[str, Iterable[Inputs]] | None = None,
+    quantized_io: Literal["int8", "uint8"] | None = None,
     target: Literal["host", "microcontroller", "executorch"] = "host",
     verify: bool = True,
     tolerance: float | None = None,
@@ -83,6 +95,8 @@ def export(
             weights, and leave each call to scale the activations.
         calibration: Typical inputs, as a list of tuples. With several methods, such lists by name, or one list of
             (name, inputs) to run in order. A method that is not named stays in float.
+        quantized_io: With quantize="int8", inputs and outputs that are quantized anyway become codes of this dtype. The
+            metadata "METHOD.quantization" has a row of scale and zero point for each input and then each output.
         target: "microcontroller" makes a file that needs neither XNNPACK nor the optimizer, and verifies it so.
             "executorch" makes one that ExecuTorch's own runtime runs, and verifies it there too.
         verify: Run the file in Wick and compare it with eager PyTorch, at several sizes if a dimension is dynamic.
@@ -96,6 +110,10 @@ def export(
     if (quantize == "int8") != (calibration is not None):
         raise ValueError("quantize='int8' needs calibration=, a list of typical inputs, and nothing else takes it")
     recipe = quantization.recipe_for(quantize, target)
+    if quantized_io not in (None, "int8", "uint8") or (quantized_io and not recipe.convert):
+        raise ValueError(
+            "quantized_io must be None or, with quantize='int8' on Wick's own operators, 'int8' or 'uint8'"
+        )
     path = Path(path)
     with _replacing(path) as draft, _exporting(), progress(path.name) as begin:
         calls = read_calls(example_inputs, kwargs)
@@ -121,10 +139,18 @@ def export(
             verifies=verify,
             tolerance=tolerance,
             begin=begin,
+            quantized_io=getattr(torch, quantized_io) if quantized_io else None,
         ).run()
         _warn_of_fallbacks(built.loaded)
         draft.write_bytes(built.contents)
-    return ExportReport(path, len(built.contents), built.errors)
+    arena = _arena_of(built.contents) if target == "microcontroller" else None
+    return ExportReport(path, len(built.contents), built.errors, built.float_layers, arena)
+
+
+def _arena_of(contents: bytes) -> int | None:
+    with contextlib.suppress(Error):  # Unverified, a method may need an operator that only the user's build has.
+        return arena_size(contents)
+    return None
 
 
 @contextlib.contextmanager

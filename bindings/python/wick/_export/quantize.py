@@ -28,9 +28,9 @@ def recipe_for(scheme: str | None, target: str) -> Recipe:
         return Recipe()
     if target == "microcontroller":
         if scheme == "int8":
-            from . import microcontroller
+            from . import int8
 
-            return microcontroller.int8()
+            return int8.recipe()
         raise ValueError(f"quantize={scheme!r} runs on XNNPACK, which a microcontroller does not have")
     return _xnnpack_recipe(scheme)
 

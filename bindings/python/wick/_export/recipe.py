@@ -10,7 +10,31 @@ from torch.fx import GraphModule
 
 
 @dataclass(frozen=True)
+class FloatLayer:
+    """A layer of a quantized model that computes in floats."""
+
+    layer: str
+    reason: str
+
+    def __str__(self) -> str:
+        return f"{self.layer}: {self.reason}"
+
+
+@dataclass(frozen=True)
+class Converted:
+    """A quantized method."""
+
+    simulation: GraphModule  # It runs in PyTorch.
+    module: GraphModule  # It is traced for the file.
+    float_layers: Sequence[FloatLayer]
+
+
+@dataclass(frozen=True)
 class Recipe:
+    convert: Callable[..., dict[str, Converted]] | None = None
+    """In place of the next two. Takes the model, its traced methods, the calibration calls, and whether inputs and
+    outputs are to be codes."""
+
     quantizer: Any = None
     """A torchao Quantizer, which chooses the tensors to quantize in a traced graph."""
 
