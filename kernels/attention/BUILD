@@ -13,6 +13,7 @@ wick_library(
     deps = [
         "//kernels:base",
         "//kernels/gemm",
+        "//kernels/moves",
         "//kernels/simd",
     ],
 )

@@ -6,6 +6,7 @@
 
 #include "kernels/gemm/gemm.h"
 #include "kernels/index.h"
+#include "kernels/moves/moves.h"
 #include "kernels/workers.h"
 
 namespace wick {
@@ -22,6 +23,12 @@ struct Heads {
 
   const void* data = nullptr;
   std::span<const Index> sizes, strides;
+};
+
+// Keys or values. Those of a cache may be float16, bfloat16 or int8, and then each row is contiguous.
+struct StoredHeads : Heads {
+  moves::Format format = moves::Format::kFloat32;
+  Heads scales;  // Without data, or a float32 factor for each row, in the first column.
 };
 
 struct AttentionSizes {
@@ -55,7 +62,8 @@ inline constexpr size_t kMostMasks = 4;
 
 struct AttentionProblem {
   AttentionSizes sizes;
-  Heads q, k, v;
+  Heads q;
+  StoredHeads k, v;
   Heads out;  // Its column stride must be 1.
   float scale = 1;
   std::span<const AttentionMask> masks;  // In the order in which they apply.

@@ -27,8 +27,8 @@ void attention(benchmark::State& state, AttentionSizes sizes, Index filled = 0, 
   const AttentionMask mask{{.source = Masking::kWhereFuture, .value = -INFINITY, .offset = filled - 1}};
   const AttentionProblem problem{.sizes = sizes,
                                  .q = {inputs.get(), shape, strides},
-                                 .k = {keys, shape, key_strides},
-                                 .v = {keys + sizes.keys * key_width, shape, key_strides},
+                                 .k = {{keys, shape, key_strides}},
+                                 .v = {{keys + sizes.keys * key_width, shape, key_strides}},
                                  .out = {out.get(), shape, strides},
                                  .masks = {&mask, filled > 0 ? 1U : 0U},
                                  .reads_a_cache = reads_a_cache};

@@ -21,8 +21,8 @@ class Trial {
  public:
   Trial(TestData& data, const AttentionSizes& sizes) : data_(data), problem{.sizes = sizes, .scale = 1.5F} {
     problem.q = floats(sizes.queries, sizes.depth, 1);
-    problem.k = floats(sizes.keys, sizes.depth, sizes.group);
-    problem.v = floats(sizes.keys, sizes.value_depth, sizes.group);
+    problem.k = {floats(sizes.keys, sizes.depth, sizes.group)};
+    problem.v = {floats(sizes.keys, sizes.value_depth, sizes.group)};
     problem.zero_if_all_masked = data.below(2) == 0;
   }
 

@@ -36,6 +36,32 @@ struct KeyRange {
   Index begin, end;
 };
 
+// The keys or the values of one head.
+struct StoredRows {
+  StoredRows(const StoredHeads& heads, Index head)
+      : format(heads.format), scales(heads.scales.data != nullptr ? heads.scales.of(head) : Matrix()) {
+    const MatrixOf<std::byte> elements = heads.of<std::byte>(head);
+    const auto* first = static_cast<const std::byte*>(heads.data);
+    bytes = {first + (elements.data - first) * size_of(format), elements.row_stride, elements.column_stride};
+  }
+
+  bool is_narrow() const { return format != moves::Format::kFloat32; }
+  template <class T = float>
+  MatrixOf<T> from(Index row) const {
+    return MatrixOf<T>{reinterpret_cast<const T*>(bytes.data), bytes.row_stride, bytes.column_stride}.from(row, 0);
+  }
+  const std::byte* address(Index row) const { return bytes.data + row * bytes.row_stride * size_of(format); }
+
+  // Multiplies x[i] by the scale of row first + i.
+  void scale(Index first, Index count, float* x) const {
+    for (Index i = 0; i < count && scales.data != nullptr; ++i) x[i] *= *scales.at(first + i, 0);
+  }
+
+  moves::Format format;
+  Matrix scales;
+  MatrixOf<std::byte> bytes;  // Its strides count elements.
+};
+
 inline bool marks_every_key(const AttentionMask& mask, Index keys, Index head, Index query) {
   if (mask.source == Masking::kWhereFuture) return query + mask.offset < 0;
   const MatrixOf<uint8_t> truths = mask.elements.of<uint8_t>(head);

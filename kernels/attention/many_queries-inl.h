@@ -17,6 +17,7 @@
 
 #include "kernels/attention/blocks.h"
 #include "kernels/attention/mask-inl.h"
+#include "kernels/attention/narrow_rows-inl.h"
 #include "kernels/simd/math-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -83,8 +84,9 @@ class QueryBlock {
     if (attention_.reads_a_cache) return kHighestCachedScore;
     if (!score_limit_) {
       const float limit = largest_magnitude(q_, task_.queries, sizes_.depth) * std::abs(attention_.scale) *
-                          largest_magnitude(k_, sizes_.keys, sizes_.depth) * static_cast<float>(sizes_.depth);
-      score_limit_ = std::isfinite(limit + largest_magnitude(v_, sizes_.keys, sizes_.value_depth)) ? limit : NAN;
+                          largest_magnitude(k_.from(0), sizes_.keys, sizes_.depth) * static_cast<float>(sizes_.depth);
+      score_limit_ =
+          std::isfinite(limit + largest_magnitude(v_.from(0), sizes_.keys, sizes_.value_depth)) ? limit : NAN;
     }
     return *score_limit_;
   }
@@ -96,7 +98,12 @@ class QueryBlock {
   }
 
   // Rows that are far apart evict each other from the cache, so a block that several panels read is copied.
-  Matrix block_of(Matrix block, Index keys, Index depth, float* copy) const {
+  Matrix block_of(const StoredRows& rows, Index first, Index keys, Index depth, float* copy) const {
+    if (rows.is_narrow()) {
+      widen_rows(rows, first, keys, depth, copy);
+      return {copy, depth};
+    }
+    const Matrix block = rows.from(first);
     if (task_.queries <= width_ || (block.row_stride == depth && block.column_stride == 1)) return block;
     kernels_.copy(block, keys, depth, copy, depth);
     return {copy, depth};
@@ -105,19 +112,19 @@ class QueryBlock {
   // The same cache line of each key or value in the next block. Successive turns take different lines.
   Matrix lines_ahead(Index next_key, Index turn) const {
     const Index column = std::min(turn / 2 * kLineFloats, turn % 2 == 0 ? sizes_.depth : sizes_.value_depth);
-    return (turn % 2 == 0 ? k_ : v_).from(next_key, column);
+    const StoredRows& rows = turn % 2 == 0 ? k_ : v_;
+    return rows.is_narrow() ? Matrix{scratch_, 0} : rows.from(next_key).from(0, column);
   }
 
   // One block of keys, as one panel meets it.
   struct Keys {
-    Matrix k, v;
-    Index next;  // The first of the next block.
+    Index first, count;
+    Matrix k, v;  // Without data until some key is needed, as most of a cache never is.
     bool is_masked;
   };
 
   void add_keys(Index first_key, Index count) {
-    Keys keys{block_of(k_.from(first_key, 0), count, sizes_.depth, scratch_ + layout_.keys),
-              block_of(v_.from(first_key, 0), count, sizes_.value_depth, scratch_ + layout_.values), first_key + count};
+    Keys keys{.first = first_key, .count = count};
     for (Index first = 0; first < task_.queries; first += width_) {
       const Panel panel = panel_at(first);
       const Index end = std::min(count, end_for(panel.first_query + panel.queries - 1) - first_key);
@@ -131,8 +138,12 @@ class QueryBlock {
     }
   }
 
-  void add_range(const Panel& panel, const Keys& keys, KeyRange range) const {
+  void add_range(const Panel& panel, Keys& keys, KeyRange range) const {
     if (range.size() == 0) return;
+    if (keys.k.data == nullptr) {
+      keys.k = block_of(k_, keys.first, keys.count, sizes_.depth, scratch_ + layout_.keys);
+      keys.v = block_of(v_, keys.first, keys.count, sizes_.value_depth, scratch_ + layout_.values);
+    }
     float* scores = scratch_ + layout_.scores;
     multiply(keys.k.from(range.begin, 0), range.size(), sizes_.depth, panel.transposed, panel.lanes, scores, false);
     for (size_t i = 0; keys.is_masked && i < attention_.masks.size(); ++i) {
@@ -141,7 +152,7 @@ class QueryBlock {
     }
     for (Index lane = 0; lane < panel.lanes; lane += kLanes) {
       const Index turn = (panel.first_query - task_.first_query + lane) / kLanes;
-      weigh(panel, lane, scores + lane, range.size(), lines_ahead(keys.next, turn));
+      weigh(panel, lane, scores + lane, range.size(), lines_ahead(keys.first + keys.count, turn));
     }
     if (keys.is_masked && mask_after_softmax(attention_) != nullptr) {
       edit(panel, attention_.masks.size() - 1, range,
@@ -266,8 +277,8 @@ class QueryBlock {
   float* scratch_;
   BlockScratch layout_;
   Matrix q_ = attention_.q.of(task_.first_head).from(task_.first_query, 0);
-  Matrix k_ = attention_.k.of(task_.first_head);
-  Matrix v_ = attention_.v.of(task_.first_head);
+  StoredRows k_{attention_.k, task_.first_head};
+  StoredRows v_{attention_.v, task_.first_head};
   std::optional<float> score_limit_;
   const TileKernels& kernels_ = tile_kernels();
   Index width_ = kernels_.panel_width;

@@ -12,6 +12,7 @@
 
 #include "kernels/attention/blocks.h"
 #include "kernels/attention/mask-inl.h"
+#include "kernels/attention/narrow_rows-inl.h"
 #include "kernels/simd/math-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -62,13 +63,18 @@ class SingleQuery {
       float* weights = scratch_ + layout_.scores + row * range.size();
       const float total = turn_into_weights(weights, range.size(), peaks_[row]);
       factors[row] = normalizer(attention_, task_.first_head + row, task_.first_query, total);
+      v_.scale(range.begin, range.size(), weights);
       if (mask_after_softmax(attention_) == nullptr) continue;
       const float* marks = masks_[attention_.masks.size() - 1][row] + range.begin;
       for (Index key = 0; key < range.size(); ++key) weights[key] = marks[key] != 0 ? 0 : weights[key];
     }
     float* sums = scratch_ + layout_.sums;
-    multiply({scratch_ + layout_.scores, range.size()}, attention_.v.of(task_.first_head).from(range.begin, 0),
-             range.size(), sizes_.value_depth, 1, sums);
+    const Matrix weights{scratch_ + layout_.scores, range.size()};
+    if (v_.is_narrow()) {
+      weigh_rows(v_, range, sizes_.value_depth, weights, task_.heads, sums);
+    } else {
+      multiply(weights, v_.from(range.begin), range.size(), sizes_.value_depth, 1, sums);
+    }
     for (Index row = 0; row < task_.heads; ++row, sums += sizes_.value_depth) {
       auto* out = const_cast<float*>(attention_.out.of(task_.first_head + row).at(task_.first_query, 0));
       for (Index i = 0; i < sizes_.value_depth; ++i) out[i] = sums[i] * factors[row];
@@ -125,10 +131,14 @@ class SingleQuery {
   bool score(KeyRange range) {
     const Index keys = range.size();
     float* scores = scratch_ + layout_.scores;
-    multiply({scratch_ + layout_.queries, sizes_.depth},
-             attention_.k.of(task_.first_head).from(range.begin, 0).transposed(), sizes_.depth, keys, attention_.scale,
-             scores);
+    const Matrix queries{scratch_ + layout_.queries, sizes_.depth};
+    if (k_.is_narrow()) {
+      score_rows(k_, range, sizes_.depth, queries, task_.heads, attention_.scale, scores);
+    } else {
+      multiply(queries, k_.from(range.begin).transposed(), sizes_.depth, keys, attention_.scale, scores);
+    }
     for (Index row = 0; row < task_.heads; ++row, scores += keys) {
+      k_.scale(range.begin, keys, scores);
       for (Index i = 0; i < keys && !attention_.masks.empty(); i += kLanes)
         store(masked(load(scores + i, keys - i), row, range.begin + i, keys - i), scores + i, keys - i);
       peaks_[row] = peak_of(scores, keys);
@@ -153,6 +163,8 @@ class SingleQuery {
   const Task& task_;
   float* scratch_;
   SingleQueryScratch layout_;
+  StoredRows k_{attention_.k, task_.first_head};
+  StoredRows v_{attention_.v, task_.first_head};
   const float* masks_[kMostMasks][kFewRows] = {};  // For each head, the mask's row as read_mask() gives it.
   float peaks_[kFewRows] = {};
 };

@@ -1,0 +1,12 @@
+// Random layers, and their results by the plainest loops. It needs no heap, so that it also runs in a bare emulator.
+#pragma once
+
+#include "kernels/quantized/layer.h"
+
+namespace wick::quantized {
+
+// Whether a random layer on that kernel, or a depthwise one with null, gives what the plain loops do. Codes must be
+// equal. One seed in four has only the most extreme codes, which would saturate a careless sum.
+bool agrees_on_random_layer(const Kernel* kernel, uint32_t seed);
+
+}  // namespace wick::quantized
