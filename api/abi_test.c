@@ -97,6 +97,7 @@ static void check_layouts(void) {
   EXPECT(offsetof(wick_options, memory_limit) == 24);
   EXPECT(offsetof(wick_options, rank_limit) == 32);
   EXPECT(offsetof(wick_options, seed) == 40);
+  EXPECT(offsetof(wick_options, precision) == 48);
 
   EXPECT(offsetof(wick_event, instruction) == 4);
   EXPECT(offsetof(wick_event, name) == 8);

@@ -20,6 +20,8 @@ Status read_options(const wick_options* given, wick_options& options, Diagnostic
                "the thread count is {}, but must be between 0 and {}", options.threads, kMaxThreads);
   WICK_REQUIRE(error, options.rank_limit <= kMaxRank, kInvalidInput, "the rank limit is {}, but can be at most {}",
                options.rank_limit, kMaxRank);
+  WICK_REQUIRE(error, options.precision >= WICK_PRECISION_FLOAT32 && options.precision <= WICK_PRECISION_FLOAT16,
+               kInvalidInput, "the precision is {}, which is no wick_precision", options.precision);
   if (options.rank_limit == 0) options.rank_limit = kMaxRank;
   if (options.threads == 0) options.threads = performance_core_count();
   if (options.instruction_limit == 0) options.instruction_limit = RunOptions::kDefaultInstructionLimit;
@@ -55,8 +57,9 @@ Status make_plan(wick_method& handle, Index index, bool optimize, std::vector<in
   Dataflow dataflow;
   WICK_TRY(analyse(handle.file_plan, instance.as_written, dataflow, error));
   if (optimize) {
-    handle.optimized_plan = optimizer::optimize(handle.file_plan, dataflow, instance.core, instance.constants,
-                                                Workers(&instance.pool), handle.report);
+    handle.optimized_plan =
+        optimizer::optimize(handle.file_plan, dataflow, instance.core, instance.constants, Workers(&instance.pool),
+                            static_cast<Precision>(instance.options.precision), handle.report);
   }
   state = handle.optimized_plan != nullptr ? handle.optimized_plan->state() : dataflow.state;
   return Status::kOk;

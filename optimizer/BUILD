@@ -10,6 +10,7 @@ wick_library(
         "//backends/xnnpack/target",
         "//optimizer/fuse",
         "//optimizer/lift",
+        "//optimizer/place",
         "//optimizer/plan",
         "//optimizer/raise",
         "//tuned_ops:registry",

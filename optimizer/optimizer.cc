@@ -28,9 +28,14 @@ struct Pass {
   bool is_optional = true;
 };
 
+// These two take int8 layers away from XNNPACK.
+constexpr std::string_view kOpenQuantized = "open_quantized_regions";
+constexpr std::string_view kFuseCodes = "fuse_codes";
+
 // clang-format off
 constexpr Pass kPasses[] = {
     {"open_delegates", open_delegates},
+    {kOpenQuantized, open_quantized_regions},
     {"widen_halves", widen_halves},
     {"explain_calls", explain_calls, false},
     {"simplify", simplify},
@@ -44,6 +49,7 @@ constexpr Pass kPasses[] = {
     {"fuse_norms", fuse_norms},
     {"fuse_linear", fuse_linear},
     {"fuse_convolution", fuse_convolution},
+    {kFuseCodes, fuse_codes},
     {"delay_resizing", delay_resizing},
     {"hoist_activations", hoist_activations},
 
@@ -69,11 +75,13 @@ std::string_view setting(const char* variable) {
 
 class Pipeline {
  public:
-  explicit Pipeline(const Program& program) : has_other_methods_(program.method_count() > 1) {
+  Pipeline(const Program& program, Precision precision)
+      : has_other_methods_(program.method_count() > 1), precision_(precision) {
     for (std::string_view rest = setting("WICK_SKIP"); !rest.empty();) {
       const std::string_view name = *skipped_.insert(rest.substr(0, rest.find(','))).first;
       rest.remove_prefix(std::min(name.size() + 1, rest.size()));
     }
+    if (!skipped_.contains(kXnnpack) && !quantized::has_fast_codes()) skipped_.insert({kOpenQuantized, kFuseCodes});
   }
 
   // Empty if all that is to be skipped can be.
@@ -111,7 +119,9 @@ class Pipeline {
     cpu::CpuTarget cpu(graph, {.has_other_methods = has_other_methods_,
                                .uses_pixels = prefers_pixels && !skipped_.contains(kPixels),
                                .uses_winograd = !skipped_.contains(kWinograd),
-                               .makes_chains = !skipped_.contains(kChains)});
+                               .makes_chains = !skipped_.contains(kChains),
+                               .takes_dequantized = !skipped_.contains(kFuseCodes),
+                               .precision = precision_});
     Target* const targets[] = {&xnnpack, &cpu};
     place(graph, std::span(targets).subspan(skipped_.count(kXnnpack)));
   }
@@ -121,6 +131,7 @@ class Pipeline {
   }
 
   bool has_other_methods_;
+  Precision precision_;
   std::string_view printed_ = setting("WICK_PRINT_GRAPH");
   std::set<std::string_view> skipped_;
 };
@@ -137,8 +148,9 @@ std::vector<const Operator*> with_tuned_operators(Registry portable) {
 }
 
 std::unique_ptr<OptimizedPlan> optimize(const Plan& plan, const Dataflow& dataflow, const Instance& instance,
-                                        ConstantStore& constants, Workers workers, Report& report) {
-  const Pipeline pipeline(instance.program());
+                                        ConstantStore& constants, Workers workers, Precision precision,
+                                        Report& report) {
+  const Pipeline pipeline(instance.program(), precision);
   report = {.fallback = pipeline.complaint()};
   if (!report.fallback.empty()) return nullptr;
   if (!has_control_flow(plan)) {

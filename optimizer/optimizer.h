@@ -6,6 +6,7 @@
 
 #include "optimizer/ir/constant_store.h"
 #include "optimizer/ir/report.h"
+#include "optimizer/place/precision.h"
 #include "optimizer/plan/optimized_plan.h"
 #include "runtime/host/dataflow.h"
 
@@ -17,6 +18,6 @@ std::vector<const Operator*> with_tuned_operators(Registry portable);
 // Null if the method must run as written. The instance's operators are those of with_tuned_operators().
 // WICK_PRINT_GRAPH and WICK_SKIP in the environment name passes; see docs/optimizer.md.
 std::unique_ptr<OptimizedPlan> optimize(const Plan& plan, const Dataflow& dataflow, const Instance& instance,
-                                        ConstantStore& constants, Workers workers, Report& report);
+                                        ConstantStore& constants, Workers workers, Precision precision, Report& report);
 
 }  // namespace wick::optimizer

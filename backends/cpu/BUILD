@@ -12,6 +12,7 @@ wick_library(
         "//kernels/attention",
         "//kernels/fft:tuned",
         "//kernels/pixels",
+        "//kernels/quantized",
         "//kernels/reduce",
         "//kernels/winograd",
         "//optimizer/fuse",

@@ -9,6 +9,15 @@ namespace wick::cpu {
 namespace {
 
 Heads heads_of(const Tensor& tensor) { return {tensor.data(), tensor.sizes(), tensor.strides()}; }
+StoredHeads stored_heads_of(const Tensor& tensor, const View& scales) {
+  const ScalarType dtype = tensor.dtype();
+  return {heads_of(tensor),
+          dtype == ScalarType::kFloat16    ? moves::Format::kFloat16
+          : dtype == ScalarType::kBFloat16 ? moves::Format::kBFloat16
+          : dtype == ScalarType::kInt8     ? moves::Format::kInt8
+                                           : moves::Format::kFloat32,
+          scales.rank() > 0 ? heads_of(scales) : Heads()};
+}
 Index rows_of(const Tensor& tensor) { return tensor.sizes().end()[-2]; }
 Index columns_of(const Tensor& tensor) { return tensor.sizes().back(); }
 
@@ -35,6 +44,19 @@ Status regroup(Context& ctx, const ops::Dims& flat, IntList sizes, View& view) {
   WICK_CHECK(ctx, rows_of(view) == flat[1] && columns_of(view) == flat[2], "heads of shape {} cannot be viewed as {}",
              flat, sizes);
   return Status::kOk;
+}
+
+Status view_scales(Context& ctx, const Frame& frame, const Viewed& given, const View& rows, View& scales) {
+  if (given.tensor.slot < 0) return Status::kOk;
+  WICK_TRY(frame.view(ctx, given, scales));
+  WICK_TRY(ops::check_broadcasts_to(ctx, scales.sizes(), rows.sizes()));
+  scales.expand(rows.sizes());
+  return Status::kOk;
+}
+
+// Heads are one matrix only if their scales are too.
+Index repeats_of(const View& rows, const View& scales) {
+  return scales.rank() > 0 ? std::gcd(repeats_of(rows), repeats_of(scales)) : repeats_of(rows);
 }
 
 struct FusedAttention {
@@ -64,6 +86,10 @@ struct FusedAttention {
     WICK_TRY(frame.view(ctx, op.q, q));
     WICK_TRY(frame.view(ctx, op.k, k));
     WICK_TRY(frame.view(ctx, op.v, v));
+    View k_scales;
+    View v_scales;
+    WICK_TRY(view_scales(ctx, frame, op.k_scales, k, k_scales));
+    WICK_TRY(view_scales(ctx, frame, op.v_scales, v, v_scales));
     const int64_t heads = count_heads(q);
     WICK_CHECK(ctx,
                heads <= op.bounds.heads && count_heads(k) == heads && count_heads(v) == heads &&
@@ -71,7 +97,7 @@ struct FusedAttention {
                    columns_of(q) <= op.bounds.depth,
                "queries {}, keys {} and values {} do not fit together", q.sizes(), k.sizes(), v.sizes());
     const AttentionSizes sizes{static_cast<Index>(heads),
-                               heads > 0 ? std::gcd(repeats_of(k), repeats_of(v)) : 1,
+                               heads > 0 ? std::gcd(repeats_of(k, k_scales), repeats_of(v, v_scales)) : 1,
                                rows_of(q),
                                rows_of(k),
                                columns_of(q),
@@ -99,8 +125,8 @@ struct FusedAttention {
     attend(ctx.workers,
            {.sizes = sizes,
             .q = heads_of(q),
-            .k = heads_of(k),
-            .v = heads_of(v),
+            .k = stored_heads_of(k, k_scales),
+            .v = stored_heads_of(v, v_scales),
             .out = heads_of(result),
             .scale = static_cast<float>(op.scale),
             .masks = {masks, op.masks.size()},

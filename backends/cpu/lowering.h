@@ -23,6 +23,7 @@ void lower_pool(Graph& graph, Node* node);
 void lower_resize(Graph& graph, Node* node);
 void lower_repeated_columns(Graph& graph, Node* node);
 void lower_gather(Graph& graph, Node* node);
+void lower_codes(Graph& graph, Node* node);
 
 // Where each node stands in the graph. A fused one has the place of the last that it replaced.
 using Positions = std::unordered_map<const Node*, size_t>;

@@ -16,7 +16,8 @@ using namespace optimizer;
 constexpr double kConvolutionOverhead = 1e6;
 constexpr double kImageFactor = 1.5;
 constexpr double kDepthwiseFactor = 8;
-// Codes are converted by a plain loop.
+constexpr double kNarrowFactor = 0.25;
+// Where another target has the int8 layers, their conversions cancel only if it has those too.
 constexpr double kConversionFactor = 8;
 // Channels last, it takes in what follows, and its neighbours keep that layout for free.
 constexpr double kPixelFactor = 0.75;
@@ -55,15 +56,17 @@ Positions positions_of(const std::vector<Node*>& nodes) {
   return positions;
 }
 
-CpuTarget::CpuTarget(Graph& graph, Options options) : graph_(graph), options_(options) {
+CpuTarget::CpuTarget(Graph& graph, Options options)
+    : graph_(graph), options_(options), narrow_(graph, options.precision, options.takes_dequantized) {
   if (options.uses_winograd) tiles_ = choose_winograd_tiles(graph, options.uses_pixels);
   if (!graph.state.empty()) near_state_ = nodes_near_state(graph.nodes());
 }
 
 Quote CpuTarget::quote(const Node& node) {
-  const auto* conv = node.as<Convolution>();
+  if (narrow_.suits(node)) return {multiply_adds(node) * kNarrowFactor};
+  const auto* conv = node.as<optimizer::Convolution>();
   const bool converts = node.as<Quantize>() != nullptr || node.as<Dequantize>() != nullptr;
-  if (conv == nullptr) return {multiply_adds(node) * (converts ? kConversionFactor : 1)};
+  if (conv == nullptr) return {multiply_adds(node) * (converts && !options_.takes_dequantized ? kConversionFactor : 1)};
   if (const auto tile = tiles_.find(&node); tile != tiles_.end())
     return {winograd_cost(node, tile->second) * (options_.uses_pixels ? kPixelFactor : 1),
             /*has_own_layout=*/!options_.uses_pixels};
@@ -79,12 +82,17 @@ bool CpuTarget::may_pack(const Node& node) const {
 }
 
 Node* CpuTarget::take(Node* node) {
+  const bool convolves = node->as<Linear>() == nullptr;
+  if (Node* last = narrow_.lower(node, may_pack(*node))) {
+    has_pixels_ = has_pixels_ || convolves;
+    return last;
+  }
   const bool on_pixels = options_.uses_pixels && suits_pixels(*node);
   has_pixels_ = has_pixels_ || on_pixels;
   if (const auto tile = tiles_.find(node); tile != tiles_.end()) return lower_winograd(graph_, node, tile->second);
   if (on_pixels) return lower_pixel_convolution(graph_, node);
   if (node->as<Linear>() != nullptr) return lower_linear(graph_, node, may_pack(*node));
-  return node->as<Convolution>() != nullptr ? lower_convolution(graph_, node) : node;
+  return node->as<optimizer::Convolution>() != nullptr ? lower_convolution(graph_, node) : node;
 }
 
 void CpuTarget::finish() {
@@ -101,8 +109,8 @@ void CpuTarget::finish() {
   Positions positions = positions_of(nodes);
   for (Node* node : nodes) {
     if (node->erased || !node->meaning || node->is_constant()) continue;
-    for (const auto lower :
-         {lower_attention, lower_short_time, lower_pool, lower_resize, lower_repeated_columns, lower_gather})
+    for (const auto lower : {lower_attention, lower_short_time, lower_pool, lower_resize, lower_repeated_columns,
+                             lower_gather, lower_codes})
       lower(graph_, node);
     lower_statistics(graph_, node, positions);
     if (!node->erased) report_engine(graph_, *node, are_floats({node->out()}) ? "cpu, not fused" : "plain loop");

@@ -3,6 +3,7 @@
 
 #include <unordered_set>
 
+#include "backends/cpu/narrow.h"
 #include "backends/cpu/winograd.h"
 
 namespace wick::cpu {
@@ -14,6 +15,8 @@ class CpuTarget final : public optimizer::Target {
     bool uses_pixels = true;
     bool uses_winograd = true;
     bool makes_chains = true;
+    bool takes_dequantized = true;
+    Precision precision = Precision::kFloat32;
   };
 
   CpuTarget(Graph& graph, Options options);
@@ -27,6 +30,7 @@ class CpuTarget final : public optimizer::Target {
 
   Graph& graph_;
   Options options_;
+  NarrowLowering narrow_;
   WinogradTiles tiles_;
   bool has_pixels_ = false;
   std::unordered_set<const Node*> near_state_;  // What reads state or feeds its update, however indirectly.

@@ -59,6 +59,56 @@ bool is_cache(const Operand* tensor) {
   return tensor->is_state;
 }
 
+// Whether the last dimension of the view is that of its tensor, whole.
+bool keeps_rows(const Viewed& viewed) {
+  int rank = viewed.tensor->rank();
+  int last = rank - 1;
+  for (const ViewStep& step : viewed.steps) {
+    if (step.type == ViewStep::kArrange) {
+      rank = static_cast<int>(step.sources.size());
+      last = static_cast<int>(std::find(step.sources.begin(), step.sources.end(), last) - step.sources.begin());
+    } else if (step.type == ViewStep::kExpand) {
+      last += static_cast<int>(step.sizes.size()) - std::exchange(rank, static_cast<int>(step.sizes.size()));
+    } else if (step.dim == last) {
+      return false;
+    } else if (step.type == ViewStep::kSelect) {
+      --rank;
+      last -= step.dim < last ? 1 : 0;
+    }
+  }
+  return last == rank - 1;
+}
+
+// A cache in 16 or 8 bits is read as it is, without its cast and its product with a scale for each row.
+void read_narrow_cache(Graph& graph, Viewed& rows, Viewed& scales) {
+  const auto before = [&](Operand* x) {
+    Viewed viewed = through_strides(graph, x);
+    viewed.steps.insert(viewed.steps.end(), rows.steps.begin(), rows.steps.end());
+    return viewed;
+  };
+  Operand* widened = rows.tensor;
+  Operand* factors = nullptr;
+  if (const Map* product = map_of(widened, Function::kMultiply)) {
+    widened = map_of(product->a, Function::kCast) != nullptr ? product->a : product->b;
+    factors = product->other(widened);
+    Extents column = widened->shape;
+    if (!column.empty()) column.back() = Extent::fixed(1);
+    if (!factors->is_float() || factors->shape != column) return;
+  }
+  const Map* cast = map_of(widened, Function::kCast);
+  if (cast == nullptr || !widened->is_float() || widened->rank() == 0 || widened->extent(-1).size() <= 1 ||
+      !(ScalarType::kFloat16 | ScalarType::kBFloat16 | ScalarType::kInt8).has(cast->a->dtype) || !keeps_rows(rows)) {
+    return;
+  }
+  Viewed stored = before(cast->a);
+  if (!is_cache(stored.tensor) || !stored.tensor->is_row_major() || !keeps_rows(stored) ||
+      stored.tensor->extent(-1) != widened->extent(-1)) {
+    return;
+  }
+  if (factors != nullptr) scales = before(factors);
+  rows = std::move(stored);
+}
+
 // A fill may take its shape from the tensor that it goes into.
 bool is_private(const Operand& scores, const Node& user) {
   return !scores.is_output && std::all_of(scores.users.begin(), scores.users.end(), [&](const Node* other) {
@@ -120,7 +170,9 @@ class Walk {
     attention_.q = matrices_of(graph_, first->a, false, &attention_.scale);
     attention_.k = matrices_of(graph_, first->b, true, &attention_.scale);
     attention_.v = matrices_of(graph_, second.b, false, nullptr);
+    read_narrow_cache(graph_, attention_.k, attention_.k_scales);
     attention_.reads_a_cache = is_cache(attention_.k.tensor);
+    if (attention_.reads_a_cache) read_narrow_cache(graph_, attention_.v, attention_.v_scales);
     return attention_;
   }
 

@@ -24,6 +24,8 @@ void fuse_linear(Graph& graph);
 
 // Gives a Convolution the zero padding before it, and the scaling and shifting of channels after it.
 void fuse_convolution(Graph& graph);
+// Layers, sums, maxima and moves that stand between dequantizations and a quantization work on the codes.
+void fuse_codes(Graph& graph);
 // A pointwise convolution of enlarged images, or of several joined, runs before the enlarging.
 void delay_resizing(Graph& graph);
 // An activation goes before the reshapes and permutations between it and a convolution.

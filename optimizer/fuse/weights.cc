@@ -63,6 +63,12 @@ std::optional<CodedFilter> codes_of(Graph& graph, const Filter& filter) {
     coded.scales.assign(filter.outputs(), whole->encoding.scale);
     return coded;
   }
+  if (const Map* cast = map_of(filter.tensor, Function::kCast);
+      cast != nullptr && cast->a->dtype == ScalarType::kInt8 && same_bounds(*cast->a, *filter.tensor)) {
+    coded.codes.tensor = cast->a;
+    coded.scales.assign(filter.outputs(), 1);
+    return coded;
+  }
   const auto* channels = filter.tensor->made_by<DequantizeChannels>();
   if (channels == nullptr || channels->dim != (filter.inputs_first ? 1 : 0) ||
       (channels->zero_points != nullptr && !is_all_zero(graph, channels->zero_points))) {
@@ -74,7 +80,9 @@ std::optional<CodedFilter> codes_of(Graph& graph, const Filter& filter) {
 }
 
 bool is_dequantized(const Operand& weight) {
-  return weight.made_by<Dequantize>() != nullptr || weight.made_by<DequantizeChannels>() != nullptr;
+  const Map* cast = map_of(&weight, Function::kCast);
+  return weight.made_by<Dequantize>() != nullptr || weight.made_by<DequantizeChannels>() != nullptr ||
+         (cast != nullptr && cast->a->dtype == ScalarType::kInt8);
 }
 
 std::optional<Encoding> encoding_before(const Operand* x) {

@@ -25,7 +25,7 @@ struct Filter {
 template <class T>
 void write_channels_last(Workers workers, const Filter& filter, std::span<const T> factors, T* to);
 
-// A filter that is dequantized from symmetric int8 codes.
+// A filter that is dequantized, or only cast, from symmetric int8 codes.
 struct CodedFilter {
   Filter codes;
   std::vector<float> scales;  // For each output.

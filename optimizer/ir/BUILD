@@ -11,6 +11,7 @@ wick_library(
     deps = [
         "//kernels/attention",
         "//kernels/fft:tuned",
+        "//kernels/int8",
         "//portable_ops/support",
         "//runtime/host:dataflow",
         "//runtime/host:mapped_file",

@@ -81,6 +81,7 @@ struct Encoding {
 struct Quantize {
   Input x;
   Encoding encoding;
+  float inverse;  // Of the scale, from before that was rounded to float32.
   WICK_OPERATOR("quantize", x)
 };
 
@@ -97,10 +98,20 @@ struct DequantizeChannels {
   WICK_OPERATOR("dequantize channels", codes, scales, zero_points)
 };
 
-// x, rounded to int8 codes with a scale and a zero point that are chosen for each row.
-struct RoundRows {
+// Weights that are stored as the panels of kernels/quantized, with a column for each position along their first
+// dimension.
+struct Decode {
+  Input codes, scales;
+  WICK_OPERATOR("decode", codes, scales)
+};
+
+// x, rounded to int8 codes. Each span of its last `dims` dimensions gets a scale and a zero point; with 0, each block
+// along its last dimension gets a scale.
+struct Round {
   Input x;
-  WICK_OPERATOR("round rows", x)
+  int dims;
+  float least_scale;
+  WICK_OPERATOR("round", x)
 };
 
 // Shapes.
@@ -346,7 +357,8 @@ struct Attention {
     WICK_INPUTS(elements, scores)
   };
 
-  Viewed q, k, v;  // A row for each query or key.
+  Viewed q, k, v;             // A row for each query or key. Those of a cache may have 16 or 8 bits.
+  Viewed k_scales, v_scales;  // Null, or a factor for each such row.
   AttentionSizes bounds{};
   double scale = 1;
   std::vector<Mask> masks;
@@ -356,7 +368,7 @@ struct Attention {
   // The result is [heads, queries, value depth], viewed as `shape` and then permuted, unless those are empty.
   Inputs shape;
   Ints order;
-  WICK_OPERATOR("attention", q, k, v, masks, regroupings, shape)
+  WICK_OPERATOR("attention", q, k, v, k_scales, v_scales, masks, regroupings, shape)
 };
 
 // Spectra.

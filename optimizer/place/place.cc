@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "optimizer/ir/codes.h"
 #include "optimizer/place/target.h"
 #include "optimizer/raise/passes.h"
 #include "optimizer/raise/writer.h"
@@ -56,7 +57,8 @@ double multiply_adds(const Node& node) {
 
 void report_engine(Graph& graph, const Node& node, std::string_view engine) {
   if (node.as<Linear>() != nullptr || node.as<Convolution>() != nullptr || node.as<Product>() != nullptr ||
-      node.as<Attention>() != nullptr || node.as<Stft>() != nullptr || node.as<Istft>() != nullptr) {
+      node.as<CodedLayer>() != nullptr || node.as<Attention>() != nullptr || node.as<Stft>() != nullptr ||
+      node.as<Istft>() != nullptr) {
     graph.report().layers.push_back({node.origin, node.meaning.name(), node.out()->bounds(), engine, node.refusal});
   }
 }

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "optimizer/ir/operators.h"
 #include "optimizer/plan/passes.h"
 
 namespace wick::optimizer {
@@ -27,6 +28,7 @@ void fold_constants(Graph& graph) {
       all_affordable &= input->producer == nullptr || affordable[input];
     }
     for (const Operand* output : node->outputs) {
+      if (node->as<Decode>() != nullptr) sources = output->nbytes();  // Weights are not worth decoding on each call.
       source_bytes[output] = sources;
       affordable[output] = all_affordable && output->nbytes() <= sources + 4 * kGrowthAllowance;
     }

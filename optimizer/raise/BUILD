@@ -12,6 +12,7 @@ wick_library(
         "//backends/xnnpack:graph",
         "//optimizer/ir",
         "//optimizer/lift",
+        "//portable_ops/quantized",
         "//tuned_ops/elementwise",
         "//tuned_ops/matrix",
         "//tuned_ops/reduce",

@@ -1,6 +1,7 @@
 // Works out which axes of a dynamic result are fixed, and which have the size of an operand's.
 #include <algorithm>
 
+#include "optimizer/ir/codes.h"
 #include "optimizer/raise/spelling.h"
 
 namespace wick::optimizer {
@@ -104,11 +105,14 @@ Known extents_of(const Node& node) {
   if (const auto* op = node.as<Concatenate>()) return joined(*op);
   if (const auto* op = node.as<Pool>())
     return slid(*op->x, op->x->rank() - static_cast<int>(op->windows.size()), op->windows, false, op->rounds_up);
-  if (node.as<Softmax>() != nullptr || node.as<Quantize>() != nullptr || node.as<Dequantize>() != nullptr)
+  if (node.as<Softmax>() != nullptr || node.as<Quantize>() != nullptr || node.as<Dequantize>() != nullptr ||
+      node.as<Round>() != nullptr || node.as<AddCodes>() != nullptr)
     return all_of(*node.inputs[0]);
+  if (const auto* op = node.as<PoolCodes>()) return slid(*op->x, 1, op->windows, false, false);
 
   Known known;
-  if (const auto* conv = node.as<Convolution>()) {
+  const auto* coded = node.as<CodedLayer>();
+  if (const auto* conv = coded != nullptr ? &coded->layer : node.as<Convolution>()) {
     known = slid(*conv->x, conv->channels_last ? 1 : 2, conv->windows, conv->transposed, false);
     (conv->channels_last ? known.back() : known[1]) = fixed(conv->outputs());
   } else if (const auto* product = node.as<Product>()) {

@@ -1,5 +1,6 @@
 // The spellings of what works element by element.
 #include <algorithm>
+#include <limits>
 
 #include "optimizer/raise/spelling.h"
 #include "tuned_ops/elementwise/formulas.h"
@@ -73,7 +74,7 @@ Meaning quantize(const Spelled& call) {
   if (!encoding || !is_code(low) || !is_code(high) || low >= high) return other_map(call);
   if (low != kLowestCode) encoding->low = static_cast<float>(low - encoding->zero_point) * encoding->scale;
   if (high != kHighestCode) encoding->high = static_cast<float>(high - encoding->zero_point) * encoding->scale;
-  return Quantize{call[0], *encoding};
+  return Quantize{call[0], *encoding, static_cast<float>(1 / call.number(1).value_or(1))};
 }
 
 Meaning dequantize(const Spelled& call) {
@@ -105,7 +106,7 @@ Meaning dequantize_rows(const Spelled& back) {
   const bool matches = choice->inputs[0] == x && uses_choice(there) && uses_choice(&back.node) &&
                        back.x().dtype == ScalarType::kInt8 && x->is_float() && x->rank() > 0 &&
                        same_layout(*x, back.out());
-  return matches ? RoundRows{x} : Meaning();
+  return matches ? Round{x, 1, std::numeric_limits<float>::epsilon()} : Meaning();
 }
 
 // clang-format off

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "backends/xnnpack/payload.h"
+#include "optimizer/raise/conversions.h"
 #include "optimizer/raise/passes.h"
 #include "optimizer/raise/records.h"
 #include "optimizer/raise/unpacking.h"
@@ -57,24 +58,35 @@ bool is_small(const xnnpack::Window& w) {
 
 class Opener {
  public:
-  Opener(Graph& graph, Node* delegate, Unpacking& unpacking)
-      : graph_(graph), delegate_(delegate), unpacking_(unpacking), writer_(unpacking.writer()) {}
+  Opener(Graph& graph, Node* delegate, Unpacking& unpacking, bool opens_codes)
+      : graph_(graph),
+        delegate_(delegate),
+        unpacking_(unpacking),
+        writer_(unpacking.writer()),
+        opens_codes_(opens_codes) {}
 
-  void take(const xnnpack::Node& node) {
-    if (!can_open(node)) return unpacking_.keep(node);
-    std::vector<Operand*> inputs;
-    inputs.reserve(node.inputs.size());
-    for (const Id id : node.inputs) inputs.push_back(unpacking_.read(id));
-    Operand* out = unpacking_.result(node.output);
-    if (!node.is_clamped()) return void(open(node, inputs, out));
-    Operand* unclamped = node.op == Op::kClamp ? inputs[0] : open(node, inputs, graph_.tensor_like(*out));
-    writer_.map({.function = Function::kClamp, .a = unclamped, .low = node.min, .high = node.max}, out);
+  void run() {
+    for (const xnnpack::Node& node : unpacking_.source().nodes) can_open(node) ? take(node) : unpacking_.keep(node);
+    unpacking_.finish();
   }
 
  private:
+  void take(const xnnpack::Node& node) {
+    const Conversions conversions(graph_, unpacking_, node);
+    std::vector<Operand*> inputs;
+    inputs.reserve(node.inputs.size());
+    while (inputs.size() < node.inputs.size()) inputs.push_back(conversions.read_floats(inputs.size()));
+    conversions.write_floats([&](Operand* out) {
+      if (!node.is_clamped()) return void(open(node, inputs, out));
+      Operand* unclamped = node.op == Op::kClamp ? inputs[0] : open(node, inputs, graph_.tensor_like(*out));
+      writer_.map({.function = Function::kClamp, .a = unclamped, .low = node.min, .high = node.max}, out);
+    });
+  }
+
   bool can_open(const xnnpack::Node& node) const {
     const auto is_float = [&](Id id) { return unpacking_.source().operands[id].type == Type::kFloat32; };
-    if (!is_float(node.output) || !std::all_of(node.inputs.begin(), node.inputs.end(), is_float)) return false;
+    const bool has_codes = !is_float(node.output) || !std::all_of(node.inputs.begin(), node.inputs.end(), is_float);
+    if (has_codes && !(opens_codes_ && has_integer_form(unpacking_.source(), node))) return false;
     const bool has_row = node.inputs.size() != 3 || unpacking_.bounds(node.inputs[2]).size() == 1;
     switch (node.op) {
       case Op::kProduct: {
@@ -85,8 +97,10 @@ class Opener {
       case Op::kLinear:
         return has_row;
       case Op::kConvolution:
+      case Op::kDepthwise:
         return has_row && is_small(node.height) && is_small(node.width);
       case Op::kClamp:
+      case Op::kConvert:
       case Op::kMean:
       case Op::kSoftmax:
         return true;
@@ -101,11 +115,13 @@ class Opener {
     Ints dims(node.dims.begin(), node.dims.end());
     switch (node.op) {
       case Op::kClamp:
+      case Op::kConvert:
       case Op::kCopy:
         return writer_.copy(x, out);
       case Op::kConcatenate:
         return writer_.call(wickop_tuned_cat, {inputs, dims[0], out});
       case Op::kConvolution:
+      case Op::kDepthwise:
         return convolution(node, x, inputs[1], bias, out);
       case Op::kLinear:
         return linear(x, inputs[1], node.transposed, bias, out);
@@ -135,14 +151,7 @@ class Opener {
     }
   }
 
-  // The filter stays where it is, as a constant in another dim order.
-  Operand* convolution(const xnnpack::Node& node, Operand* x, const Operand* filter, Operand* bias, Operand* out) {
-    const Ints order = {0, 2, 3, 1};
-    Operand* weight = graph_.tensor_of(filter->dtype, arranged(filter->shape, inverse_of(order)), false);
-    weight->dim_order.assign(order.begin(), order.end());
-    weight->is_constant = true;
-    weight->data = filter->data;
-    weight->owner = filter->owner;
+  Operand* convolution(const xnnpack::Node& node, Operand* x, Operand* weight, Operand* bias, Operand* out) {
     const auto window = [](const xnnpack::Window& w) {
       return Window{w.size, w.stride, w.dilation, w.before, w.after};
     };
@@ -182,6 +191,7 @@ class Opener {
   Node* delegate_;
   Unpacking& unpacking_;
   const Writer writer_;
+  bool opens_codes_;
 };
 
 // Opening these would change where they round.
@@ -206,9 +216,15 @@ void open_delegates(Graph& graph) {
                  has_halves ? "it has 16-bit floats" : "its bounds do not follow from those of its inputs");
       continue;
     }
-    Opener opener(graph, delegate, *unpacking);
-    for (const xnnpack::Node& node : unpacking->source().nodes) opener.take(node);
-    unpacking->finish();
+    Opener(graph, delegate, *unpacking, /*opens_codes=*/false).run();
+  }
+}
+
+void open_quantized_regions(Graph& graph) {
+  for (Node* node : graph.nodes()) {
+    const auto* region = node->as<Region>();
+    std::optional<Unpacking> unpacking = region != nullptr ? Unpacking::of(graph, node, *region->graph) : std::nullopt;
+    if (unpacking) Opener(graph, node, *unpacking, /*opens_codes=*/true).run();
   }
 }
 

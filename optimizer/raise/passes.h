@@ -8,6 +8,10 @@ namespace wick::optimizer {
 // Turns the float32 nodes of XNNPACK payloads into operators, and what is left of them into regions.
 void open_delegates(Graph& graph);
 
+// Does the same for the quantized layers of those regions, and for the sums and moves between them: each becomes the
+// float operator, between dequantizations and a quantization.
+void open_quantized_regions(Graph& graph);
+
 // Puts casts around products, convolutions, softmax and layer norm of 16-bit floats, so that float32's rules take them.
 void widen_halves(Graph& graph);
 

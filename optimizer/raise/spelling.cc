@@ -13,7 +13,7 @@ std::optional<int> wrapped(std::optional<int64_t> dim, int rank) {
 }
 
 Meaning read(const Spelled& call) {
-  for (const auto family : {spellings_of_moves(), spellings_of_maps(), spellings_of_layers()}) {
+  for (const auto family : {spellings_of_moves(), spellings_of_maps(), spellings_of_layers(), spellings_of_codes()}) {
     for (const Spelling& spelling : family) {
       if (spelling.name == call.node.call.op->name) return spelling.read(call);
     }

@@ -37,6 +37,7 @@ struct Spelling {
 std::span<const Spelling> spellings_of_maps();
 std::span<const Spelling> spellings_of_moves();
 std::span<const Spelling> spellings_of_layers();
+std::span<const Spelling> spellings_of_codes();
 
 // Gives the node its meaning and its result what extents follow, or replaces it with simpler nodes.
 void explain(Graph& graph, Node* node);

@@ -92,7 +92,7 @@ struct Differential::Side {
       const Instance as_written(program, linked_operators(), backends);
       Dataflow dataflow;
       EXPECT_EQ(analyse(*file, as_written, dataflow, error), Status::kOk) << error.message();
-      optimized = optimize(*file, dataflow, instance, constants, Workers(&pool), report);
+      optimized = optimize(*file, dataflow, instance, constants, Workers(&pool), Precision::kFloat32, report);
       EXPECT_EQ(report.fallback, "") << text;
       if (optimized != nullptr) plan = optimized.get();
     }

@@ -23,9 +23,9 @@ auto is_one_region() {
   return testing::AnyOf(ElementsAre("delegate"), ElementsAre("delegate", "aten::permute_copy.out"));
 }
 
-// As on processors where XNNPACK has the float convolutions.
+// As on processors where XNNPACK has the float convolutions and the int8 layers.
 class HandOver : public testing::Test {
-  void SetUp() override { setenv("WICK_SKIP", "pixels", 1); }
+  void SetUp() override { setenv("WICK_SKIP", "pixels,open_quantized_regions,fuse_codes", 1); }
   void TearDown() override { unsetenv("WICK_SKIP"); }
 };
 using Winograd = HandOver;
@@ -384,7 +384,7 @@ TEST(OpenDelegates, FloatNodesBecomeOperators) {
   }
 }
 
-TEST(OpenDelegates, QuantizedNodesStay) {
+TEST_F(HandOver, QuantizedNodesOfAPayloadStay) {
   const std::vector<uint8_t> payload = payload_of(payload::Datatype::Float32, true);
   Differential test = delegated(payload, kFloat);
   EXPECT_THAT(test.operators(), ElementsAre("wick::linear", testing::_, "delegate"));

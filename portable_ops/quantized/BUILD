@@ -10,6 +10,7 @@ wick_operator_library(
     ),
     hdrs = glob(["*.h"]),
     deps = [
+        "//kernels/quantized:formats",
         "//portable_ops/matrix",
         "//portable_ops/support",
     ],
@@ -17,5 +18,10 @@ wick_operator_library(
 
 wick_operator_test(
     name = "quantized_test",
+    libraries = [":quantized"],
+)
+
+wick_operator_test(
+    name = "panels_test",
     libraries = [":quantized"],
 )

@@ -41,7 +41,7 @@ def declare_operators() -> None:
     importlib.import_module("executorch.extension.pybindings.portable_lib")  # The modules' libraries link to it.
     for module in DECLARING_MODULES:
         importlib.import_module(module)
-    for name in ("int8_operators", "recurrent_operators", "require_operator", "signal_operators"):
+    for name in ("int8_operators", "recurrent_operators", "require_operator", "signal_operators", "weights/operators"):
         _libraries.append(runpy.run_path(str(EXPORTER / f"{name}.py"))["library"])
     _libraries.append(runpy.run_path(str(EXPORTER / "vision_operators.py"))["declare"]())
 

@@ -34,6 +34,8 @@ std::vector<Flag> flags_of(RunnerOptions& o) {
        store(o.num_executions, 1, UINT32_MAX)},
       {"cpu_threads", "N", "Default: one for each performance core.", store(o.cpu_threads, -1, 1024)},
       {"seed", "N", "Where the random numbers start. Default: 0.", store(o.seed, 0, INT64_MAX)},
+      {"precision", "TYPE", "float32, bfloat16 or float16: the narrowest that float32 layers may multiply.",
+       store(o.precision, {"float32", "bfloat16", "float16"})},
       {"reference", "", "Run the file as written, on the plain loops, as firmware does.", store(o.reference)},
       {"profile", "", "Print a table of time by operator and delegate.", store(o.profile)},
       {"trace", "FILE", "Write a timeline in JSON, for Perfetto or chrome://tracing.", store(o.trace)},

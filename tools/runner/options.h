@@ -32,6 +32,7 @@ struct RunnerOptions {
   bool report_timing = false;
   int64_t cpu_threads = -1;
   int64_t seed = 0;
+  int32_t precision = 0;  // A wick_precision.
   bool reference = false;
   bool profile = false;
   std::string trace;

@@ -51,7 +51,8 @@ Options module_options(const RunnerOptions& options) {
   return {.data_files = {options.data_paths.begin(), options.data_paths.end()},
           .threads = static_cast<int>(std::max<int64_t>(options.cpu_threads, 0)),
           .reference = options.reference,
-          .seed = static_cast<uint64_t>(options.seed)};
+          .seed = static_cast<uint64_t>(options.seed),
+          .precision = options.precision};
 }
 
 // 0 unless the program's metadata has a "sample_rate" that is one number of hertz.

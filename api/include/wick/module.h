@@ -201,6 +201,7 @@ struct Options {
   uint64_t memory_limit = 0;
   uint64_t rank_limit = 0;
   uint64_t seed = 0;
+  wick_precision precision = WICK_PRECISION_FLOAT32;
 };
 
 // A program and one instance of it. If loading fails, status() and every later call give that error.
@@ -342,7 +343,9 @@ class Module {
                            options.instruction_limit,
                            options.memory_limit,
                            options.rank_limit,
-                           options.seed};
+                           options.seed,
+                           options.precision,
+                           0};
     wick_instance* instance = nullptr;
     Result<> created = check(wick_instance_create, program, &raw, &instance);
     instance_.reset(instance);

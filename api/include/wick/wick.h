@@ -109,6 +109,15 @@ typedef struct wick_source {
   uint64_t size;    /* Required with `data`. Otherwise 0 means to the end. */
 } wick_source;
 
+/* The narrowest numbers that float32 linear layers and convolutions may multiply. A processor that has no instructions
+ * for them keeps to float32. */
+typedef int32_t wick_precision;
+enum {
+  WICK_PRECISION_FLOAT32 = 0,
+  WICK_PRECISION_BFLOAT16 = 1, /* Two to three digits, in the range of float32. */
+  WICK_PRECISION_FLOAT16 = 2   /* Three digits. Operands and partial sums beyond 65504 become infinite. */
+};
+
 typedef struct wick_options {
   uint32_t struct_size;
   int32_t threads;            /* The most that work on a call. 0: one for each usable performance core. */
@@ -117,6 +126,8 @@ typedef struct wick_options {
   uint64_t memory_limit;      /* The most bytes that the instance's methods may plan together. 0: 16 GiB. */
   uint64_t rank_limit;        /* The most dimensions of a tensor. 0: WICK_MAX_RANK, which is also the highest. */
   uint64_t seed;              /* Where each method's random numbers start, at first and after a reset. */
+  wick_precision precision;
+  uint32_t reserved; /* Zero. */
 } wick_options;
 
 /* What a method did, for profilers and debuggers. Everything it points to is valid only during the callback. */

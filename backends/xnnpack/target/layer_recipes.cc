@@ -49,8 +49,9 @@ struct Layer {
   void take_rounding() {
     const auto* view = x->made_by<Rearrange>();
     const bool is_reshaped = view != nullptr && view->reshapes() && !reshape_sizes(*x).empty();
-    const auto* rounding = (is_reshaped ? view->x : Input(x))->made_by<RoundRows>();
-    if (rounding != nullptr && is_float_tensor(rounding->x) && rounding->x->bound(-1) == x->bound(-1))
+    const auto* rounding = (is_reshaped ? view->x : Input(x))->made_by<Round>();
+    if (rounding != nullptr && rounding->dims == 1 && is_float_tensor(rounding->x) &&
+        rounding->x->bound(-1) == x->bound(-1))
       unrounded = rounding->x;
   }
 
@@ -59,7 +60,7 @@ struct Layer {
     if (is_static) return builder.add({.op = Op::kConvert, .inputs = {builder.read(x, order)}}, codes_in(*before));
     if (unrounded == nullptr) return builder.read(x, order);
     Id rows = builder.read(unrounded, ascending(unrounded->rank()));
-    if (unrounded->shape != x->shape && x->made_by<RoundRows>() == nullptr)
+    if (unrounded->shape != x->shape && x->made_by<Round>() == nullptr)
       rows = builder.add({.op = Op::kReshape, .inputs = {rows}, .dims = reshape_sizes(*x)});
     return builder.add({.op = Op::kConvert, .inputs = {rows}}, {.type = Type::kDynamicInt8, .dims = x->bounds()});
   }

@@ -131,13 +131,15 @@ JNIEXPORT jboolean Java_wick_Native_isMetadata(JNIEnv*, jclass, jlong program, j
 }
 
 JNIEXPORT jlong Java_wick_Native_createInstance(JNIEnv* env, jclass, jlong program, jint threads, jboolean reference,
-                                                jlong instruction_limit, jlong memory_limit, jlong seed) {
+                                                jlong instruction_limit, jlong memory_limit, jlong seed,
+                                                jint precision) {
   const wick_options options{.struct_size = sizeof(options),
                              .threads = threads,
                              .reference = reference,
                              .instruction_limit = static_cast<uint64_t>(instruction_limit),
                              .memory_limit = static_cast<uint64_t>(memory_limit),
-                             .seed = static_cast<uint64_t>(seed)};
+                             .seed = static_cast<uint64_t>(seed),
+                             .precision = precision};
   wick_instance* instance = nullptr;
   call(env, wick_instance_create, handle_of<wick_program>(program), &options, &instance);
   return number_of(instance);

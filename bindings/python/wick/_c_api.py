@@ -59,6 +59,8 @@ class Options(Sized):
         ("memory_limit", c_uint64),
         ("rank_limit", c_uint64),
         ("seed", c_uint64),
+        ("precision", c_int32),
+        ("reserved", c_uint32),
     )
 
 

@@ -10,7 +10,7 @@ import threading
 import weakref
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 from ._c_api import Options, Source, Value, call, library
 from ._errors import Error, InputError
@@ -166,6 +166,7 @@ def load(
     memory_limit: int = 0,
     instruction_limit: int = 0,
     seed: int | None = 0,
+    precision: Literal["float32", "bfloat16", "float16"] = "float32",
     structured: bool = False,
 ) -> Program:
     """Loads a .pte file, from a path or from its bytes.
@@ -178,6 +179,7 @@ def load(
         memory_limit: The most bytes that the program may ask for. 0 means 16 GiB.
         instruction_limit: The most instructions in one call. 0 means 100 million.
         seed: Where each method's random numbers start, at first and after a reset. None draws one from the system.
+        precision: The narrowest numbers that float32 layers may multiply, if the processor has instructions for them.
         structured: Return results in the model's own tuples, lists and dicts, rather than flat.
     """
     if isinstance(data_files, str | os.PathLike | bytes | bytearray | memoryview):
@@ -188,12 +190,16 @@ def load(
     seed = secrets.randbits(64) if seed is None else operator.index(seed)
     if not 0 <= seed < 2**64:
         raise ValueError(f"the seed is {seed}, but must be from 0 to 2**64 - 1")
+    precisions = ("float32", "bfloat16", "float16")
+    if precision not in precisions:
+        raise ValueError(f"the precision is {precision!r}, but must be one of {', '.join(precisions)}")
     options = Options(
         threads=threads,
         reference=bool(reference),
         memory_limit=memory_limit,
         instruction_limit=instruction_limit,
         seed=seed,
+        precision=precisions.index(precision),
     )
     return Program(_source(program), [_source(file) for file in data_files], options, structured)
 

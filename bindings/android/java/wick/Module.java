@@ -50,7 +50,8 @@ public final class Module implements Closeable {
     this.methodNames = Collections.unmodifiableList(names);
     this.sources = sources;
     this.instance = Native.createInstance(
-        program, options.threads, options.reference, options.instructionLimit, options.memoryLimit, options.seed);
+        program, options.threads, options.reference, options.instructionLimit, options.memoryLimit, options.seed,
+        options.precision);
   }
 
   /** The native library's version, such as "0.1.0". */

@@ -38,7 +38,8 @@ final class Native {
   static native boolean isMetadata(long program, int index);
 
   static native long createInstance(
-      long program, int threads, boolean reference, long instructionLimit, long memoryLimit, long seed);
+      long program, int threads, boolean reference, long instructionLimit, long memoryLimit, long seed,
+      int precision);
 
   static native void freeInstance(long instance);
 

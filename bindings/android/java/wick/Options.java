@@ -2,11 +2,15 @@ package wick;
 
 /** How a module runs; see wick_options. For each number, 0 means the default. */
 public final class Options {
+  /** In the order of wick_precision. */
+  public enum Precision { FLOAT32, BFLOAT16, FLOAT16 }
+
   int threads;
   boolean reference;
   long instructionLimit;
   long memoryLimit;
   long seed;
+  int precision;
 
   /** By default, one for each performance core. */
   public Options threads(int threads) {
@@ -35,6 +39,12 @@ public final class Options {
   /** Where each method's random numbers start, at first and after a reset. */
   public Options seed(long seed) {
     this.seed = seed;
+    return this;
+  }
+
+  /** The narrowest numbers that float32 layers may multiply, if the processor has instructions for them. */
+  public Options precision(Precision precision) {
+    this.precision = precision.ordinal();
     return this;
   }
 

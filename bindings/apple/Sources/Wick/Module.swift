@@ -17,7 +17,8 @@ public final class Module: @unchecked Sendable {
   /// Maps a .pte file and the .ptd files with its weights. For the options, where 0 is the default, see `wick_options`.
   public init(
     contentsOf url: URL, dataFiles: [URL] = [],
-    threads: Int32 = 0, instructionLimit: UInt64 = 0, memoryLimit: UInt64 = 0, seed: UInt64 = 0
+    threads: Int32 = 0, instructionLimit: UInt64 = 0, memoryLimit: UInt64 = 0, seed: UInt64 = 0,
+    precision: Precision = .float32
   ) throws {
     let paths = ([url] + dataFiles).map { strdup($0.path) }
     defer { paths.forEach { free($0) } }
@@ -34,7 +35,7 @@ public final class Module: @unchecked Sendable {
     var options = wick_options()
     options.struct_size = UInt32(MemoryLayout<wick_options>.stride)
     (options.threads, options.instruction_limit, options.memory_limit) = (threads, instructionLimit, memoryLimit)
-    options.seed = seed
+    (options.seed, options.precision) = (seed, precision.rawValue)
     var instance: OpaquePointer?
     try check { wick_instance_create(program, &options, &instance, $0) }
     self.instance = instance

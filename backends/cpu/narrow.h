@@ -1,0 +1,42 @@
+// Which layers run on the kernels for narrow weights, and how they become calls.
+#pragma once
+
+#include <map>
+
+#include "backends/cpu/narrow_layer.h"
+#include "optimizer/place/precision.h"
+
+namespace wick::cpu {
+
+class NarrowLowering {
+ public:
+  // Without `takes_dequantized`, layers whose weights are dequantized int8 are left to another target.
+  NarrowLowering(Graph& graph, Precision precision, bool takes_dequantized)
+      : graph_(graph), precision_(precision), takes_dequantized_(takes_dequantized) {}
+
+  bool suits(const Node& node) const { return plan_for(node, false).has_value(); }
+  // Gives the node that has the result, or null if the layer does not suit.
+  Node* lower(Node* node, bool may_pack);
+
+ private:
+  struct Plan {
+    optimizer::Convolution layer;  // Without windows for a linear one.
+    StoredWeight weight;
+    const quantized::Kernel* kernel = nullptr;  // Null if it is depthwise.
+    const Round* round = nullptr;
+    const Dequantize* dequantize = nullptr;
+  };
+
+  std::optional<Plan> plan_for(const Node& node, bool may_pack) const;
+  bool choose_for_codes(Plan& plan, bool may_pack) const;
+  std::optional<Plan> plan_for_floats(const optimizer::Convolution& layer, bool inputs_first) const;
+  void round_input(Node* next, const Plan& plan, NarrowLayer& op);
+
+  Graph& graph_;
+  Precision precision_;
+  bool takes_dequantized_;
+  // Layers that read one tensor share its codes: the tensor as they read it, and whether they need blocks.
+  std::map<std::pair<const Operand*, bool>, std::pair<Operand*, Rounded>> rounded_;
+};
+
+}  // namespace wick::cpu
