@@ -41,7 +41,7 @@ def lower(
     """`sides` are as `joining` takes them."""
     # The validity check refuses complex tensors, mixed dtypes and operators outside a core set. Wick runs them all.
     config = EdgeCompileConfig(_check_ir_validity=False)
-    passes = [*recipe.edge_passes, *([NarrowInt64Pass()] if narrow_int64 else [])]
+    passes = [NarrowInt64Pass()] if narrow_int64 else []
     state = set().union(*map(written_buffers, programs.values()))
     # The passes call the bodies of loops, conds and delegates, which therefore need their code.
     has_bodies = recipe.partitioner is not None or any(len(modules_of(program)) > 1 for program in programs.values())

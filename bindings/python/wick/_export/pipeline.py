@@ -7,7 +7,7 @@ import os
 import secrets
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -34,6 +34,7 @@ from .sources import shapes_of, unscripted
 from .views import sizes_as_asked
 
 _MOST_LAYERS_SHOWN = 20
+_WORST_LAYERS_SHOWN = 5
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,8 @@ class ExportReport:
     """Of a quantized model: each `layer` that computes in floats, with the `reason`."""
     arena: int | None = None
     """For a microcontroller: the bytes of RAM that the file runs in, besides the stack. Its flash is `size`."""
+    layer_errors: Mapping[str, float] = field(default_factory=dict)
+    """Of a quantized model: the relative error that each layer adds to its own result, the largest first."""
 
     def __str__(self) -> str:
         errors = (f"{name} {', '.join(f'{error:.2g}' for error in each)}" for name, each in self.errors.items())
@@ -58,6 +61,8 @@ class ExportReport:
         layers = [f"\n  in float: {layer}" for layer in self.float_layers[:_MOST_LAYERS_SHOWN]]
         if len(self.float_layers) > _MOST_LAYERS_SHOWN:
             layers.append(f"\n  and {len(self.float_layers) - _MOST_LAYERS_SHOWN} more in float_layers")
+        if worst := list(self.layer_errors.items())[:_WORST_LAYERS_SHOWN]:
+            layers.insert(0, f"\n  most error from: {', '.join(f'{name} {error:.2g}' for name, error in worst)}")
         return f"{self.path}: {self.size:,} bytes{memory}, {verdict}{''.join(layers)}"
 
 
@@ -71,8 +76,11 @@ def export(
     bounds: int | Mapping[str, int] | None = None,
     metadata: Mapping[str, Any] | None = None,
     narrow_int64: bool = False,
-    quantize: Literal["int8", "dynamic-int8", "int4"] | None = None,
+    quantize: Literal["int8", "dynamic-int8", "int4", "weight-int8", "weight-int4"] | None = None,
     calibration: Iterable[Any] | Mapping[str, Iterable[Inputs]] | None = None,
+    keep_float: Iterable[str | nn.Module] = (),
+    cache: Literal["float16", "int8"] | None = None,
+    max_error: float = 0.5,
     quantized_io: Literal["int8", "uint8"] | None = None,
     target: Literal["host", "microcontroller", "executorch"] = "host",
     verify: bool = True,
@@ -92,9 +100,13 @@ def export(
             them back, and executor_runner refuses recordings that do not have the "sample_rate".
         narrow_int64: Compute in int32 what the model computes in int64. The methods' signatures do not change.
         quantize: "int8" quantizes weights and activations, and needs `calibration`. "dynamic-int8" and "int4" quantize
-            weights, and leave each call to scale the activations.
+            weights, and leave each call to scale the activations. "weight-int8" and "weight-int4" keep those in float.
         calibration: Typical inputs, as a list of tuples. With several methods, such lists by name, or one list of
-            (name, inputs) to run in order. A method that is not named stays in float.
+            (name, inputs) to run in order. With "int8", a method that is not named stays in float. Weights of 4 bits
+            need none, but are rounded much better with it.
+        keep_float: The modules or weights that are not to be quantized, or their names.
+        cache: Store the buffers that attention reads, as keys and values, in this dtype.
+        max_error: The relative error against the float model above which a quantized one is refused.
         quantized_io: With quantize="int8", inputs and outputs that are quantized anyway become codes of this dtype. The
             metadata "METHOD.quantization" has a row of scale and zero point for each input and then each output.
         target: "microcontroller" makes a file that needs neither XNNPACK nor the optimizer, and verifies it so.
@@ -107,9 +119,19 @@ def export(
     """
     if not isinstance(model, nn.Module | ExportedProgram):
         raise TypeError(f"the model must be a torch.nn.Module or an ExportedProgram, not {type(model).__name__}")
-    if (quantize == "int8") != (calibration is not None):
-        raise ValueError("quantize='int8' needs calibration=, a list of typical inputs, and nothing else takes it")
-    recipe = quantization.recipe_for(quantize, target)
+    if quantize == "int8" and calibration is None:
+        raise ValueError("quantize='int8' needs calibration=, a list of typical inputs")
+    if calibration is not None and quantize != "int8" and (not str(quantize).endswith("int4") or target != "host"):
+        raise ValueError("calibration= is only for quantize='int8' and, on a host, for weights of 4 bits")
+    if cache and target == "executorch":
+        raise ValueError("cache= is for Wick's own kernels, not for target='executorch'")
+    cache_dtype = quantization.read_cache(cache)
+    kept = quantization.Kept.of(
+        model.module() if isinstance(model, ExportedProgram) and keep_float else model, keep_float
+    )
+    if kept.addresses and quantize is None:
+        raise ValueError("keep_float= has no meaning without quantize=")
+    recipe = quantization.recipe_for(quantize, target, kept)
     if quantized_io not in (None, "int8", "uint8") or (quantized_io and not recipe.convert):
         raise ValueError(
             "quantized_io must be None or, with quantize='int8' on Wick's own operators, 'int8' or 'uint8'"
@@ -124,7 +146,6 @@ def export(
         module = unscripted(model, calls)
         with borrowed(module), unwritten_integers(module) as integers:
             examples = {name: _read_example(module, name, *call, shapes.get(name)) for name, call in calls.items()}
-        typical = [(name, example.inputs) for name, example in examples.items()]
         built = Build(
             model=module,
             examples=examples,
@@ -132,7 +153,10 @@ def export(
             target=target,
             scheme=quantize,
             recipe=recipe,
-            calibration=typical if calibration is None else quantization.read_calibration(calibration, list(examples)),
+            calibration=[] if calibration is None else quantization.read_calibration(calibration, list(examples)),
+            kept=kept,
+            cache=cache_dtype,
+            max_error=max_error,
             bounds=Bounds(bounds),
             metadata=read_metadata(metadata, examples),
             narrow_int64=narrow_int64,
@@ -144,7 +168,7 @@ def export(
         _warn_of_fallbacks(built.loaded)
         draft.write_bytes(built.contents)
     arena = _arena_of(built.contents) if target == "microcontroller" else None
-    return ExportReport(path, len(built.contents), built.errors, built.float_layers, arena)
+    return ExportReport(path, len(built.contents), built.errors, built.float_layers, arena, built.layer_errors)
 
 
 def _arena_of(contents: bytes) -> int | None:

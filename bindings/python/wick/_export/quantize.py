@@ -1,67 +1,109 @@
-"""Quantization through torchao."""
+"""Reads what wick.export is told about quantization."""
 
 from __future__ import annotations
 
+import importlib
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from operator import attrgetter
 from typing import Any
 
 import torch
-from torch import nn
-from torch.export import ExportedProgram
+from torch import Tensor, nn
+from torch.fx import Node
 
-from .._errors import ExportError
-from .blame import explained
-from .model import Inputs, borrowed, copy_of
+from .model import Inputs
 from .recipe import Recipe
 
 Call = tuple[str, Inputs]
 
-_INT4_GROUP = 32  # The fewest weights that XNNPACK lets share a scale.
+_SCHEMES = ("int8", "dynamic-int8", "int4", "weight-int8", "weight-int4")
+KEPT = "keep_float names it"
 
 
-def recipe_for(scheme: str | None, target: str) -> Recipe:
+@dataclass(frozen=True)
+class Kept:
+    """The weights that are to stay in float. Graphs share them with the model, so their memory tells them apart."""
+
+    addresses: frozenset[int]
+
+    @staticmethod
+    def of(model: nn.Module, names: Iterable[str | nn.Module]) -> Kept:
+        tensors: list[Tensor] = []
+        for name in [names] if isinstance(names, str) else names:
+            try:
+                part = attrgetter(name)(model) if isinstance(name, str) else name
+                tensors += [part] if isinstance(part, Tensor) else [*part.parameters(), *part.buffers()]
+            except AttributeError:
+                raise ValueError(f"keep_float has {name!r}, which is no module or weight of the model") from None
+        return Kept(frozenset(tensor.data_ptr() for tensor in tensors if tensor.numel() > 0))
+
+    def __call__(self, tensor: Any) -> bool:
+        return isinstance(tensor, Tensor) and tensor.data_ptr() in self.addresses
+
+    def is_read_by(self, node: Node) -> bool:
+        """In a graph whose weights are attributes, directly or through what is made of weights alone."""
+
+        def stored_in(source: Any, steps: int) -> list[Any] | None:
+            """None if it depends on anything else, or lies further back than weights are ever prepared."""
+            if source.op == "get_attr":
+                return [attrgetter(source.target)(source.graph.owning_module)]
+            if source.op != "call_function" or steps == 0:
+                return None
+            parts = [stored_in(each, steps - 1) for each in source.all_input_nodes]
+            return None if None in parts else [tensor for part in parts for tensor in part or ()]
+
+        sources = node.all_input_nodes if self.addresses else []
+        return any(self(tensor) for source in sources for tensor in stored_in(source, 6) or ())
+
+
+def recipe_for(scheme: str | None, target: str, kept: Kept) -> Recipe:
     if target not in ("host", "microcontroller", "executorch"):
         raise ValueError(f"target must be 'host', 'microcontroller' or 'executorch', not {target!r}")
-    if scheme not in (None, "int8", "dynamic-int8", "int4"):
-        raise ValueError(f"quantize must be None, 'int8', 'dynamic-int8' or 'int4', not {scheme!r}")
     if scheme is None:
         return Recipe()
-    if target == "microcontroller":
-        if scheme == "int8":
-            from . import int8
+    if scheme not in _SCHEMES:
+        raise ValueError(f"quantize must be None or one of {', '.join(map(repr, _SCHEMES))}, not {scheme!r}")
+    if target == "executorch":
+        from . import delegated
 
-            return int8.recipe()
-        raise ValueError(f"quantize={scheme!r} runs on XNNPACK, which a microcontroller does not have")
-    return _xnnpack_recipe(scheme)
-
-
-def _xnnpack_recipe(scheme: str) -> Recipe:
-    from executorch.backends.xnnpack.partition import xnnpack_partitioner as partitioners
-    from executorch.backends.xnnpack.partition.config.xnnpack_config import ConfigPrecisionType
-    from executorch.backends.xnnpack.quantizer import xnnpack_quantizer as quantizers
-
-    config = quantizers.get_symmetric_quantization_config(is_per_channel=True, is_dynamic=scheme != "int8")
-    quantizer = None if scheme == "int4" else quantizers.XNNPACKQuantizer().set_global(config)
+        return delegated.recipe(scheme, kept)
     if scheme == "int8":
-        partitioner = partitioners.XnnpackPartitioner(config_precisions=ConfigPrecisionType.STATIC_QUANT)
-        return Recipe(quantizer, partitioner=partitioner)
-    # Only the quantized layers are delegated, so that Wick's optimizer can fuse what lies between them.
-    layers = [c for c in partitioners.ALL_PARTITIONER_CONFIGS if c.__name__ in ("LinearConfig", "ConvolutionConfig")]
-    return Recipe(quantizer, partitioner=partitioners.XnnpackDynamicallyQuantizedPartitioner(configs=layers))
+        from . import int8
+
+        def leave(node: Node) -> str | None:
+            if target == "host" and _shares_an_embedding(node):
+                return "it reads the 8-bit table of an embedding, rather than have a copy"
+            return KEPT if kept.is_read_by(node) else None
+
+        # What has no integer form, such as an embedding, can still be stored in 8 bits.
+        return replace(int8.recipe(leave), weight_bits=8)
+    if target == "microcontroller":
+        raise ValueError(f"quantize={scheme!r} needs a host's kernels. For a microcontroller, use 'int8'")
+    return Recipe(weight_bits=int(scheme[-1]), rounds_activations=not scheme.startswith("weight"))
 
 
-def quantize_to_int4(model: nn.Module) -> None:
-    """Replaces the weights of linear layers. Activations become int8 with a scale chosen on each call."""
-    from torchao import quantization as ao
+def _shares_an_embedding(node: Any) -> bool:
+    def address_of(source: Any) -> int | None:
+        return attrgetter(source.target)(node.graph.owning_module).data_ptr() if source.op == "get_attr" else None
 
-    def fits(module: nn.Module, _: str = "") -> bool:
-        return isinstance(module, nn.Linear) and module.in_features % _INT4_GROUP == 0
+    lookups = node.graph.find_nodes(op="call_function", target=torch.ops.aten.embedding.default)
+    tables = {address_of(each.args[0]) for each in lookups} - {None}
+    return node.target is torch.ops.aten.linear.default and address_of(node.args[1]) in tables
 
-    if not any(map(fits, model.modules())):
-        raise ExportError(f"quantize='int4' found no nn.Linear whose input width is a multiple of {_INT4_GROUP}")
-    config = ao.Int8DynamicActivationIntxWeightConfig(torch.int4, ao.PerGroup(_INT4_GROUP))
-    with explained("the model cannot be quantized", "Try quantize='dynamic-int8'."):
-        ao.quantize_(model, config, filter_fn=fits)
+
+def declare_conversions() -> None:
+    """Gives the operators of quantized_decomposed their out variants."""
+    # The second library links to the first.
+    importlib.import_module("executorch.extension.pybindings.portable_lib")
+    importlib.import_module("executorch.kernels.quantized")
+    importlib.import_module("torch.ao.quantization.fx._decomposed")
+
+
+def read_cache(cache: str | None) -> torch.dtype | None:
+    if cache not in (None, "float16", "int8"):
+        raise ValueError(f"cache must be None, 'float16' or 'int8', not {cache!r}")
+    return getattr(torch, cache) if cache else None
 
 
 def read_calibration(calibration: Any, methods: Sequence[str]) -> list[Call]:
@@ -78,25 +120,3 @@ def read_calibration(calibration: Any, methods: Sequence[str]) -> list[Call]:
     if not calls:
         raise ValueError("calibration is empty")
     return calls
-
-
-def quantize_graphs(
-    model: nn.Module, programs: Mapping[str, ExportedProgram], recipe: Recipe, calls: Iterable[Call]
-) -> dict[str, nn.Module]:
-    """The methods that `calls` name, quantized for the values that those calls produce. They share `model`'s state."""
-    from torchao.quantization.pt2e.quantize_pt2e import convert_pt2e, prepare_pt2e
-
-    observed: dict[str, nn.Module] = {}
-    with borrowed(model):
-        for name, inputs in calls:
-            if name not in observed:
-                with explained(f"{name} cannot be quantized", "Leave it out of the calibration to keep it in float."):
-                    observed[name] = prepare_pt2e(programs[name].module(check_guards=False), recipe.quantizer)
-            with explained(f"{name} fails on a calibration input", "Give inputs of the example's dtypes and shapes."):
-                observed[name](*copy_of(inputs))
-    with explained("the model cannot be quantized", "Export it in float."):
-        quantized = {name: convert_pt2e(module) for name, module in observed.items()}
-    targets = (str(node.target) for module in quantized.values() for node in module.graph.nodes)
-    if not any(target.startswith("quantized_decomposed.") for target in targets):
-        raise ExportError("the model has no layer that can be quantized in this way")
-    return quantized

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 from torch.fx import GraphModule
@@ -27,22 +27,23 @@ class Converted:
     simulation: GraphModule  # It runs in PyTorch.
     module: GraphModule  # It is traced for the file.
     float_layers: Sequence[FloatLayer]
+    layer_errors: Mapping[str, float] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class Recipe:
     convert: Callable[..., dict[str, Converted]] | None = None
-    """In place of the next two. Takes the model, its traced methods, the calibration calls, and whether inputs and
-    outputs are to be codes."""
+    """For static int8. Takes the model, its traced methods, the calibration calls, and whether inputs and outputs are
+    to be codes."""
+
+    weight_bits: int | None = None
+    """For the weights that are still floats in the decomposed graphs."""
+
+    rounds_activations: bool = False
+    """Whether their layers choose codes for their inputs on each call."""
 
     quantizer: Any = None
-    """A torchao Quantizer, which chooses the tensors to quantize in a traced graph."""
-
-    rewrite: Callable[[GraphModule], GraphModule] = lambda module: module
-    """Runs on the quantized graph, while its layers are whole and its weights are attributes."""
-
-    edge_passes: Sequence[Any] = ()
-    """ExecuTorch passes for the lowered graph."""
+    """For a delegate: a torchao Quantizer, which chooses the tensors to quantize in a traced graph."""
 
     partitioner: Any = None
     """The delegate that takes the quantized layers."""

@@ -28,6 +28,10 @@ from .sizes import Example
 # A quantized file may be this many times as far from the float model as PyTorch's simulation of it, plus the slack.
 _QUANTIZED_FACTOR, _QUANTIZED_SLACK = 2.0, 0.02
 _QUANTIZED_PRECISION = 2.0**-8
+# It earns a warning. It is also the slack of a model that came quantized, which is its own simulation: there, codes
+# that fall the other way add up, as its rounding did.
+_NOTABLE_ERROR = 0.1
+_LAYERS_NAMED = 3
 
 _FIRST, _SECOND = "on the example inputs", "on the second call"
 _ADVICE = {
@@ -61,9 +65,13 @@ class _Call:
 
 
 class Verifier:
-    def __init__(self, model: nn.Module, subjects: Mapping[str, Subject], tolerance: float | None) -> None:
+    def __init__(
+        self, model: nn.Module, subjects: Mapping[str, Subject], tolerance: float | None, came_quantized: bool
+    ) -> None:
         self._model, self._subjects, self._tolerance = model, subjects, tolerance
-        self._quantized = any(subject.simulation for subject in subjects.values())
+        self._quantized = any(subject.simulation is not None for subject in subjects.values())
+        self._slack = _NOTABLE_ERROR if came_quantized else _QUANTIZED_SLACK
+        self.largest_error = 0.0  # Of any real output.
         nodes = (node for subject in subjects.values() for node in calls_in(subject.graph))
         self._random = any(torch.Tag.nondeterministic_seeded in node.target.tags for node in nodes)
 
@@ -97,7 +105,7 @@ class Verifier:
                 reference=functools.partial(_attempt, reference, name),
                 eager=functools.partial(self._attempt_eagerly, name),
                 example=subject.example.inputs,
-                precision=max(_precision_of(subject.graph), _QUANTIZED_PRECISION if subject.simulation else 0.0),
+                precision=max(_precision_of(subject.graph), _QUANTIZED_PRECISION if self._quantized else 0.0),
                 tolerance=self._tolerance,
             )
             for occasion, difference in trial.differences():
@@ -139,7 +147,10 @@ class Verifier:
     def _simulated(self, calls: Sequence[_Call]) -> list[dict[str, Any]]:
         subjects = [self._subjects[call.method] for call in calls]
         with borrowed(self._model), explained("the quantized model fails in PyTorch", "Export it in float."):
-            return [self._outputs(s.simulation or s.eager, call) for s, call in zip(subjects, calls, strict=True)]
+            return [
+                self._outputs(s.eager if s.simulation is None else s.simulation, call)
+                for s, call in zip(subjects, calls, strict=True)
+            ]
 
     def _outputs(self, function: Callable[..., Any], call: _Call) -> dict[str, Any]:
         """By name. Written inputs come first, as in the file."""
@@ -181,10 +192,22 @@ class Verifier:
         if not self._quantized:
             return difference_in_values(got, want, self._tolerance)
         error, expected = relative_error(got, want), relative_error(simulated, want)
-        slack = _QUANTIZED_SLACK if self._tolerance is None else self._tolerance
+        slack = self._slack if self._tolerance is None else self._tolerance
+        self.largest_error = max(self.largest_error, error if is_inexact(want) else 0.0)
         if is_inexact(want) and error > _QUANTIZED_FACTOR * expected + slack:
             return f"its relative error is {error:.3g}, where quantization accounts for {expected:.3g}"
         return None
+
+
+def check_quantized_errors(error: float, limit: float, by_layer: Mapping[str, float]) -> None:
+    """`by_layer` has the worst first."""
+    worst = ", ".join(f"{name} ({own:.2g})" for name, own in list(by_layer.items())[:_LAYERS_NAMED])
+    problem = f"the quantized model has a relative error of {error:.2g} against the float one"
+    advice = f"These layers add the most, and keep_float= leaves them out: {worst}." if worst else "Quantize less."
+    if error > limit:
+        raise refusal(problem, "", f"{advice} To have the file anyway, raise max_error= from {limit:g}.")
+    if error > _NOTABLE_ERROR:
+        warnings.warn(f"{problem}\n{advice}", stacklevel=2)
 
 
 def _attempt(program: Program, method: str, inputs: Inputs) -> Outputs | Exception:
