@@ -50,6 +50,15 @@ Operand* int_constant(Graph& graph, const std::vector<int32_t>& values) {
   });
 }
 
+// Whether the weights suit kInt8InParts shows only once they are packed.
+void pack(Graph& graph, const StoredWeight& weight, bool for_many_rows, NarrowLayer& op) {
+  const bool is_plain = for_many_rows && op.kernel->needs == 0;
+  const quantized::Kernel* in_parts = is_plain ? find_kernel(Activations::kCodes, Format::kInt8InParts) : nullptr;
+  const auto parts = in_parts != nullptr ? pack_in_parts(graph, *in_parts, weight, op.groups) : std::nullopt;
+  if (parts) op.kernel = in_parts;
+  op.weights = parts ? *parts : pack_for(graph, *op.kernel, weight, op.groups);
+}
+
 // The zero point, and whatever the kernel adds to the codes, go into the bias.
 void requantize(Graph& graph, const CodedLayer& coded, const std::vector<int32_t>& sums, NarrowLayer& op) {
   const Index columns = std::ssize(coded.scalings);
@@ -65,8 +74,12 @@ void requantize(Graph& graph, const CodedLayer& coded, const std::vector<int32_t
   op.table = int_constant(graph, table);
 }
 
-Node* take_sum_of_codes(Node* node, NarrowLayer& op) {
+Node* take_ending_of_codes(Node* node, NarrowLayer& op) {
   Node* user = node->out()->sole_user();
+  if (const LookUpCodes* function = user != nullptr ? user->as<LookUpCodes>() : nullptr) {
+    op.function = function->table;
+    node = std::exchange(user, user->out()->sole_user());
+  }
   const AddCodes* add = user != nullptr ? user->as<AddCodes>() : nullptr;
   if (add == nullptr || add->a == add->b || add->a->shape != add->b->shape) return node;
   op.sum = add->sum;
@@ -107,9 +120,9 @@ bool NarrowLowering::choose_for_codes(Plan& plan, bool may_pack) const {
   const bool has_codes = layer.x->dtype == ScalarType::kInt8 || plan.round != nullptr || plan.dequantize != nullptr;
 
   if (has_codes && has_plain_sums && !has_blocks) {
-    const bool stays_in_file = is_ready(weight, layer.groups) && (!may_pack || layer.x->numel() <= kFewRows * weight.shape[1]);
+    plan.packs_for_rows = may_pack && (!is_linear || layer.x->numel() > kFewRows * weight.shape[1]);
     if (!is_depthwise(layer, weight))
-      plan.kernel = find_kernel(Activations::kCodes, stays_in_file ? Format::kInt8 : Format::kInt8ByEights);
+      plan.kernel = find_kernel(Activations::kCodes, plan.packs_for_rows ? Format::kInt8ByEights : Format::kInt8);
     return true;
   }
   plan.dequantize = nullptr;
@@ -179,7 +192,7 @@ void NarrowLowering::round_input(Node* next, const Plan& plan, NarrowLayer& op) 
 Node* NarrowLowering::lower(Node* node, bool may_pack) {
   const std::optional<Plan> planned = plan_for(*node, may_pack);
   if (!planned) return nullptr;
-  const auto& [layer, weight, kernel, round, dequantize] = *planned;
+  const auto& [layer, weight, kernel, round, dequantize, packs_for_rows] = *planned;
   const Index outputs = weight.shape[0];
   const std::optional<std::vector<float>> bias = graph_.floats(layer.bias, outputs, 0);
   if (!bias) return nullptr;
@@ -202,14 +215,14 @@ Node* NarrowLowering::lower(Node* node, bool may_pack) {
   if (kernel == nullptr) {
     op.weights.codes = pack_depthwise(graph_, weight, sums);
   } else {
-    op.weights = pack_for(graph_, *kernel, weight, layer.groups);
-    if (has_zero_points) sums = sum_columns(graph_, *kernel, op.weights, op.groups, op.filters);
+    pack(graph_, weight, packs_for_rows, op);
+    if (has_zero_points) sums = sum_columns(graph_, *op.kernel, op.weights, op.groups, op.filters);
   }
 
   Node* last = nullptr;
   if (const auto* coded = node->as<CodedLayer>()) {
     requantize(graph_, *coded, sums, op);
-    last = take_sum_of_codes(node, op);
+    last = take_ending_of_codes(node, op);
   } else {
     if (dequantize != nullptr) op.encoding = {dequantize->encoding.scale, dequantize->encoding.zero_point};
     if (has_integer_sums) op.scales = padded_constant(graph_, weight.scales);

@@ -25,6 +25,7 @@ class NarrowLowering {
     const quantized::Kernel* kernel = nullptr;  // Null if it is depthwise.
     const Round* round = nullptr;
     const Dequantize* dequantize = nullptr;
+    bool packs_for_rows = false;  // Its codes meet many rows, and may have a copy in the format that is best for those.
   };
 
   std::optional<Plan> plan_for(const Node& node, bool may_pack) const;

@@ -46,6 +46,7 @@ Status read_results(Context& ctx, const NarrowLayer& op, const Frame& frame, qua
   if (const Tensor* table = frame.optional(op.table)) {
     results.requantization.table = table->data<int32_t>();
     results.residual = reinterpret_cast<const int8_t*>(results.epilogue.residual.data);
+    results.function = reinterpret_cast<const int8_t*>(frame.floats(op.function));
     results.sum = op.sum;
   }
   results.scales = frame.floats(op.scales);

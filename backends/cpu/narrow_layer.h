@@ -31,10 +31,11 @@ struct NarrowLayer {
   PackedWeights weights;
   Input table;  // The results are codes if there is one.
   quantized::Requantization requantization;
+  Input function;
   int8::Sum sum{};  // With `ending.residual`, which is then codes too.
   Input scales, column_sums, bias;
   Ending ending;
-  WICK_OPERATOR("wick::narrow_layer", shape, x, rounded, weights, table, scales, column_sums, bias, ending)
+  WICK_OPERATOR("wick::narrow_layer", shape, x, rounded, weights, table, function, scales, column_sums, bias, ending)
 };
 
 }  // namespace wick::cpu

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <cstring>
+#include <numeric>
 
 #include "kernels/moves/moves.h"
+#include "kernels/quantized/excess.h"
 #include "optimizer/fuse/weights.h"
 #include "optimizer/ir/codes.h"
 #include "portable_ops/quantized/panels.h"
@@ -81,10 +83,15 @@ void pack_panels(Workers workers, const StoredWeight& weight, Index groups, cons
       });
 }
 
-quantized::Weights weights_over(const PackedWeights& packed, const std::byte* codes, const Tensor* scales) {
-  if (scales == nullptr) return {packed.format, packed.depth, codes};
-  return {
-      packed.format, packed.depth, codes, {scales->data(), scales->dtype() == ScalarType::kBFloat16, scales->size(1)}};
+quantized::Weights weights_over(const PackedWeights& packed, const Tensor& codes, const Tensor* scales,
+                                const Tensor* excess_places, const Tensor* excess_codes) {
+  quantized::Weights weights{packed.format, packed.depth, codes.data()};
+  if (scales != nullptr) weights.scales = {scales->data(), scales->dtype() == ScalarType::kBFloat16, scales->size(1)};
+  if (excess_places != nullptr) {
+    const int32_t* starts = excess_places->data<int32_t>();
+    weights.excess = {starts, starts + packed.excess_parts + 1, excess_codes->data(), packed.lanes};
+  }
+  return weights;
 }
 
 std::optional<StoredWeight> stored_in_panels(const Decode& decode, const Sizes& shape) {
@@ -113,7 +120,8 @@ std::optional<StoredWeight> StoredWeight::of_codes(Graph& graph, const optimizer
 }
 
 quantized::Weights PackedWeights::in(const Frame& frame) const {
-  return weights_over(*this, frame[codes].data(), frame.optional(scales));
+  return weights_over(*this, frame[codes], frame.optional(scales), frame.optional(excess_places),
+                      frame.optional(excess_codes));
 }
 
 bool is_ready(const StoredWeight& weight, Index groups) {
@@ -150,6 +158,45 @@ PackedWeights pack_for(Graph& graph, const quantized::Kernel& kernel, const Stor
   return packed;
 }
 
+std::optional<PackedWeights> pack_in_parts(Graph& graph, const quantized::Kernel& kernel, const StoredWeight& weight,
+                                           Index groups) {
+  // Beyond this share of the steps, widening the codes is as fast.
+  constexpr double kMostExcess = 0.35;
+  const Index lanes = kernel.lanes;
+  const Index depth = round_up(ColumnReader(weight).depth(), quantized::kChunkDepth);
+  const Index parts = groups * round_up(weight.shape[0] / groups, kPanelColumns) / lanes;
+  PackedWeights packed{.format = kernel.format, .depth = depth, .lanes = lanes, .excess_parts = parts};
+  std::byte* panels = nullptr;
+  packed.codes = graph.constant(ScalarType::kUInt8, {parts * lanes * depth}, [&](std::byte* bytes) {
+    pack_panels(graph.workers(), weight, groups, {kernel.format, depth, panels = bytes});
+  });
+  if (panels == nullptr) return std::nullopt;
+  const auto for_each_part = [&](FunctionRef<void(Index part, std::byte * codes)> body) {
+    graph.workers().for_ranges(parts, depth, [&](Index begin, Index end, int /*worker*/) {
+      for (Index i = begin; i < end; ++i)
+        body(i, panels + i * lanes / kPanelColumns * kPanelColumns * depth + i * lanes % kPanelColumns * 4);
+    });
+  };
+
+  std::vector<int32_t> starts(parts + 1);
+  for_each_part([&](Index i, std::byte* codes) {
+    starts[i + 1] = static_cast<int32_t>(quantized::count_excess(codes, depth, lanes));
+  });
+  std::partial_sum(starts.begin(), starts.end(), starts.begin());
+  const Index count = starts.back();
+  if (4. * static_cast<double>(count) > kMostExcess * static_cast<double>(parts * depth)) return std::nullopt;
+  packed.excess_places = graph.constant(ScalarType::kInt32, {parts + 1 + count}, [&](std::byte* places) {
+    int32_t* rows = std::copy(starts.begin(), starts.end(), reinterpret_cast<int32_t*>(places));
+    packed.excess_codes = graph.constant(ScalarType::kInt8, {count * 4 * lanes}, [&](std::byte* excess) {
+      for_each_part([&](Index i, std::byte* codes) {
+        quantized::take_excess(codes, depth, lanes, rows + starts[i], excess + starts[i] * 4 * lanes);
+      });
+    });
+  });
+  weight.elements->release_pages();
+  return packed;
+}
+
 Operand* pack_depthwise(Graph& graph, const StoredWeight& weight, std::vector<int32_t>& sums) {
   const ColumnReader reader(weight);
   const Index channels = weight.shape[0];
@@ -170,10 +217,11 @@ std::vector<int32_t> sum_columns(Graph& graph, const quantized::Kernel& kernel, 
                                  Index groups, Index filters) {
   const Index places = round_up(filters, kPanelColumns);
   std::vector<int32_t> sums(groups * places + quantized::kSpareColumns);
-  if (packed.codes->data == nullptr) return sums;
-  const View scales = packed.scales != nullptr ? packed.scales->view() : View();
-  const quantized::Weights weights =
-      weights_over(packed, packed.codes->data, packed.scales != nullptr ? &scales : nullptr);
+  if (!graph.failure().empty()) return sums;
+  std::deque<View> views;
+  const auto tensor_of = [&](const Operand* x) { return x != nullptr ? &views.emplace_back(x->view()) : nullptr; };
+  const quantized::Weights weights = weights_over(packed, *tensor_of(packed.codes), tensor_of(packed.scales),
+                                                  tensor_of(packed.excess_places), tensor_of(packed.excess_codes));
   const Index each = static_cast<Index>(quantized::scratch_bytes(kernel, packed.depth));
   std::vector<std::byte> scratch(graph.workers().count() * each);
   graph.workers().for_ranges(groups * places / kPanelColumns, packed.depth, [&](Index begin, Index end, int worker) {

@@ -27,13 +27,18 @@ struct PackedWeights {
   Input codes, scales;
   quantized::Format format{};
   Index depth = 0;
-  WICK_INPUTS(codes, scales)
+  Index lanes = 0, excess_parts = 0;
+  Input excess_places, excess_codes;  // The first holds the starts, and then the rows.
+  WICK_INPUTS(codes, scales, excess_places, excess_codes)
 };
 
 // Whether a kernel for its format can read it in the file.
 bool is_ready(const StoredWeight& weight, Index groups);
 // For that kernel, and with scales if it needs them. What is ready stays where it is.
 PackedWeights pack_for(Graph& graph, const quantized::Kernel& kernel, const StoredWeight& weight, Index groups);
+// For the kernel of kInt8InParts. Empty if so much is in excess that another is faster.
+std::optional<PackedWeights> pack_in_parts(Graph& graph, const quantized::Kernel& kernel, const StoredWeight& weight,
+                                           Index groups);
 // For convolve_depthwise. It also gives the sum of each channel's codes.
 Operand* pack_depthwise(Graph& graph, const StoredWeight& weight, std::vector<int32_t>& sums);
 

@@ -19,6 +19,7 @@ wick_library(
         "codes.cc",
         "decode_panels.cc",
         "depthwise.cc",
+        "excess.cc",
         "features.cc",
         "layer.cc",
         "results.cc",
@@ -26,6 +27,7 @@ wick_library(
     ],
     hdrs = [
         "codes.h",
+        "excess.h",
         "features.h",
         "layer.h",
         "results.h",

@@ -116,6 +116,49 @@ void add_codes(const int8::Sum& sum, const int8_t* a, const int8_t* b, int8_t* o
   }
 }
 
+void look_up_codes(const int8_t* table, const int8_t* x, int8_t* out, Index count) {
+  Index i = 0;
+#if WICK_NEON
+  const auto* entries = reinterpret_cast<const uint8_t*>(table);
+  const uint8x16x4_t quarters[] = {vld1q_u8_x4(entries + 128), vld1q_u8_x4(entries + 192), vld1q_u8_x4(entries),
+                                   vld1q_u8_x4(entries + 64)};
+  for (; i + 16 <= count; i += 16) {
+    uint8x16_t places = vld1q_u8(reinterpret_cast<const uint8_t*>(x + i));
+    uint8x16_t found = places;
+    WICK_UNROLLED for (int k = 0; k < 4; ++k, places = vsubq_u8(places, vdupq_n_u8(64))) found =
+        vqtbx4q_u8(found, quarters[k], places);
+    vst1q_u8(reinterpret_cast<uint8_t*>(out + i), found);
+  }
+#elif WICK_WIDE_X86
+  // A shuffle looks among 16 entries, and gives 0 for a negative place. Each step leaves fewer places positive, so it
+  // takes the difference to the entries before.
+  Bytes differences[16];
+  for (int k = 0; k < 16; ++k) {
+    const auto entries = [&](int row) HWY_ATTR { return hn::LoadDup128(ByteTag(), table + (row ^ 8) * 16); };
+    differences[k] = k % 8 == 0 ? entries(k) : hn::Xor(entries(k), entries(k - 1));
+  }
+  for (; i + 4 * kLanes <= count; i += 4 * kLanes) {
+    Bytes places[] = {hn::LoadU(ByteTag(), x + i), hn::Xor(hn::LoadU(ByteTag(), x + i), hn::Set(ByteTag(), INT8_MIN))};
+    Bytes found = hn::Zero(ByteTag());
+    WICK_UNROLLED for (int k = 0; k < 16; ++k) {
+      found = hn::Xor(found, hn::TableLookupBytesOr0(differences[k], places[k / 8]));
+      places[k / 8] = hn::SaturatedSub(places[k / 8], hn::Set(ByteTag(), 16));
+    }
+    hn::StoreU(found, ByteTag(), out + i);
+  }
+#endif
+  for (; i < count; ++i) out[i] = table[x[i] + 128];
+}
+
+void multiply_codes(const int8_t* a, int32_t a_zero_point, const int8_t* b, int32_t b_zero_point, int32_t* products,
+                    Index count) {
+  const auto steps = [](const int8_t* codes, int32_t zero_point) HWY_ATTR {
+    return hn::Sub(hn::PromoteTo(IntTag(), hn::LoadU(hn::Rebind<int8_t, IntTag>(), codes)), ints(zero_point));
+  };
+  for (Index i = 0; i < count; i += kLanes)
+    store_lanes(hn::Mul(steps(a + i, a_zero_point), steps(b + i, b_zero_point)), products + i);
+}
+
 template <class Visit>
 HWY_INLINE void for_each_pixel(const Patch& patch, Index channel, const Visit& visit) {
   for (Index row = 0; row < patch.rows; ++row) {
@@ -172,6 +215,13 @@ void describe_blocks(const int8_t* codes, float scale, RoundedBlock* blocks, Ind
 }
 void add_codes(const int8::Sum& sum, const int8_t* a, const int8_t* b, int8_t* out, Index count) {
   WICK_DISPATCH(add_codes)(sum, a, b, out, count);
+}
+void look_up_codes(const int8_t* table, const int8_t* x, int8_t* out, Index count) {
+  WICK_DISPATCH(look_up_codes)(table, x, out, count);
+}
+void multiply_codes(const int8_t* a, int32_t a_zero_point, const int8_t* b, int32_t b_zero_point, int32_t* products,
+                    Index count) {
+  WICK_DISPATCH(multiply_codes)(a, a_zero_point, b, b_zero_point, products, count);
 }
 void max_of_patch(const Patch& patch, int8_t* out) { WICK_DISPATCH(max_of_patch)(patch, out); }
 void sum_of_patch(const Patch& patch, int32_t zero_point, int32_t* sums) {

@@ -25,6 +25,13 @@ void describe_blocks(const int8_t* codes, float scale, RoundedBlock* blocks, Ind
 // The same codes as from int8::plain::add. `out` may be `a`.
 void add_codes(const int8::Sum& sum, const int8_t* a, const int8_t* b, int8_t* out, Index count);
 
+// Entry 0 of the table is for code -128. `out` may be `x`.
+void look_up_codes(const int8_t* table, const int8_t* x, int8_t* out, Index count);
+
+// (a - a_zero_point) * (b - b_zero_point). It writes whole vectors.
+void multiply_codes(const int8_t* a, int32_t a_zero_point, const int8_t* b, int32_t b_zero_point, int32_t* products,
+                    Index count);
+
 // Folds a patch of pixels, each of `channels` codes.
 struct Patch {
   const int8_t* corner;

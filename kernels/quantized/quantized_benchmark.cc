@@ -22,7 +22,11 @@ void time_line(benchmark::State& state, const Kernel& kernel) {
   layer.results = {.out = out.data(), .stride = columns, .bias = zeros.data()};
   if (kernel.activations == Activations::kCodes) layer.results.column_sums = layer.results.scales = zeros.data();
   if (kernel.activations == Activations::kBlocks) layer.blocks = reinterpret_cast<const RoundedBlock*>(bytes);
-  const Weights weights{kernel.format, depth, bytes, {bytes, true, depth / kBlockDepth}};
+  const Weights weights{kernel.format,
+                        depth,
+                        bytes,
+                        {bytes, true, depth / kBlockDepth},
+                        {.starts = reinterpret_cast<const int32_t*>(bytes), .lanes = kernel.lanes}};
   for ([[maybe_unused]] auto turn : state) multiply({}, kernel, weights, layer, scratch.data());
   state.SetItemsProcessed(state.iterations() * rows * depth * columns);
 }

@@ -60,6 +60,15 @@ TEST_P(Quantized, SumsAreThoseOfFirmware) {
   }
 }
 
+TEST_P(Quantized, EachCodeFindsItsEntry) {
+  std::mt19937 random(3);
+  const std::vector<int8_t> table = random_codes(random, 256);
+  std::vector<int8_t> codes(256 + 37);
+  for (size_t i = 0; i < codes.size(); ++i) codes[i] = static_cast<int8_t>(i - 128);
+  look_up_codes(table.data(), codes.data(), codes.data(), std::ssize(codes));
+  for (size_t i = 0; i < codes.size(); ++i) ASSERT_EQ(codes[i], table[i % 256]) << i;
+}
+
 TEST_P(Quantized, EncodingRoundsTiesToEvenAndSaturates) {
   const std::vector<float> x = {0.25F, 0.75F, -1.25F, 1e30F, -INFINITY, 61.F, -62.F};
   std::vector<int8_t> codes(x.size());

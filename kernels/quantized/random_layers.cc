@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "kernels/quantized/excess.h"
 #include "kernels/small_float.h"
 
 namespace wick::quantized {
@@ -20,6 +21,8 @@ struct Memory {
   Encoding encodings[16];
   int8_t weights[kMostColumns][kMostDepth];
   alignas(64) std::byte panels[2 * kMostColumns * kMostDepth];
+  alignas(64) std::byte excess[kMostColumns * kMostDepth];
+  int32_t excess_starts[kMostColumns], excess_rows[kMostColumns * kMostDepth / 32];
   int16_t depthwise[kMostColumns * 32];
   float group_scales[kMostColumns * kMostDepth / kBlockDepth];
   int32_t column_sums[kMostColumns + kSpareColumns];
@@ -38,6 +41,7 @@ class Trial {
     choose_shape();
     choose_input();
     choose_weights();
+    if (format_ == Format::kInt8InParts) split_weights();
     choose_results();
     kernel_ != nullptr ? multiply({}, *kernel_, weights_, layer_, memory.scratch)
                        : convolve_depthwise({}, memory.depthwise, layer_, memory.scratch);
@@ -114,6 +118,19 @@ class Trial {
       const Index place = column / layer_.filters * round_up(layer_.filters, kPanelColumns) + column % layer_.filters;
       pack_column(format_, bits_of(format_) == 16 ? static_cast<void*>(halves) : codes, depth, place % kPanelColumns,
                   memory.panels + place / kPanelColumns * weights_.panel_bytes());
+    }
+  }
+
+  void split_weights() {
+    const Index lanes = kernel_->lanes;
+    weights_.excess = {memory.excess_starts, memory.excess_rows, memory.excess, lanes};
+    for (Index i = 0; i < layer_.groups * round_up(layer_.filters, kPanelColumns) / lanes; ++i) {
+      std::byte* codes =
+          memory.panels + i * lanes / kPanelColumns * weights_.panel_bytes() + i * lanes % kPanelColumns * 4;
+      const Index start = memory.excess_starts[i];
+      memory.excess_starts[i + 1] =
+          static_cast<int32_t>(start + take_excess(codes, round_up(depth_, kChunkDepth), lanes,
+                                                   memory.excess_rows + start, memory.excess + start * 4 * lanes));
     }
   }
 

@@ -90,13 +90,15 @@ void write_codes(const Results& results, const Sums& sums) {
   for (; column + 2 * kShortLanes <= sums.columns; column += 2 * kShortLanes)
     write_columns<false, 2>(results, sums, column);
   for (; column < sums.columns; column += kShortLanes) write_columns<false, 1>(results, sums, column);
-  if (results.residual == nullptr) return;
+  if (results.function == nullptr && results.residual == nullptr) return;
 
   const bool is_one_row = sums.columns == results.stride;
   for (Index row = 0; row < (is_one_row ? 1 : sums.rows); ++row) {
     const Index start = (sums.first_result + row) * results.stride + sums.first_column;
     int8_t* codes = static_cast<int8_t*>(results.out) + start;
-    add_codes(results.sum, codes, results.residual + start, codes, (is_one_row ? sums.rows : 1) * sums.columns);
+    const Index count = (is_one_row ? sums.rows : 1) * sums.columns;
+    if (results.function != nullptr) look_up_codes(results.function, codes, codes, count);
+    if (results.residual != nullptr) add_codes(results.sum, codes, results.residual + start, codes, count);
   }
 }
 

@@ -30,8 +30,10 @@ struct Results {
   void* out;
   Index stride;  // Of its rows, in elements.
 
-  // With a table the results are codes. They may then be the first term of a sum with others that lie alike.
+  // With a table the results are codes. They may then be looked up, and be the first term of a sum with others that lie
+  // alike.
   Requantization requantization;
+  const int8_t* function = nullptr;
   const int8_t* residual = nullptr;
   int8::Sum sum{};
 

@@ -23,8 +23,6 @@ namespace wick::quantized::HWY_NAMESPACE {
 
 inline constexpr int kPanelVectors = kPanelColumns / kLanes;
 inline constexpr Index kStepBytes = 4 * kPanelColumns;
-// Far enough to hide memory's latency, and to start on the next page, which the hardware does not do by itself.
-inline constexpr Index kPrefetchBytes = 1024;
 
 template <class Dots, int kRows, int kPanels>
 class Tile {
@@ -42,6 +40,7 @@ class Tile {
     Sums sums;
     clear(sums);
     for (Index left = strip_.depth; left > 0; left -= Dots::kDepth) add_chunk(sums);
+    if constexpr (Dots::kFormat == Format::kInt8InParts) add_excess(sums);
     for_each_sum([&](int r, int v, std::byte* out) HWY_ATTR { store_lanes(Dots::total(sums[r][v]), out); });
   }
 
@@ -49,6 +48,9 @@ class Tile {
   HWY_INLINE void sum_by_groups() {
     for_each_sum([](int, int, std::byte* out) HWY_ATTR { store_lanes(splat(0), out); });
     const Scales scales = strip_.weights.scales.from_panel(panel_);
+    for (const std::byte* line = scales.from_panel(kPanels).data;
+         kRows == 1 && line < scales.from_panel(2 * kPanels).data; line += 64)
+      __builtin_prefetch(line, 0, 2);
     const Index group_depth = strip_.weights.group_depth();
     const Index blocks = strip_.depth / kBlockDepth;
     const RoundedBlock* block = strip_.blocks + row_ * blocks;
@@ -93,13 +95,26 @@ class Tile {
   HWY_INLINE void add_chunk(Sums& sums) {
     WICK_UNROLLED for (int p = 0; p < kPanels; ++p) {
       WICK_UNROLLED for (Index i = 0; i < Dots::kBytes && (HWY_ARCH_X86 || kRows == 1); i += kStepBytes)
-          __builtin_prefetch(panels_[p] + kPrefetchBytes + i);
+          __builtin_prefetch(panels_[p] + next_tile_ + i, 0, 2);
     }
     typename Dots::Left left[kRows];
     WICK_UNROLLED for (int r = 0; r < kRows; ++r) left[r] = Dots::load_left(rows_[r]);
     take_steps<0>(left, sums);
     WICK_UNROLLED for (int r = 0; r < kRows; ++r) forget_origin(rows_[r] += Dots::kRowBytes);
     WICK_UNROLLED for (int p = 0; p < kPanels; ++p) forget_origin(panels_[p] += Dots::kBytes);
+  }
+
+  // The rows stand at their ends.
+  HWY_INLINE void add_excess(Sums& sums) const {
+    const Excess& excess = strip_.weights.excess;
+    const int32_t* starts = excess.starts + panel_ * kPanelVectors;
+    WICK_UNROLLED for (int v = 0; v < kVectors; ++v) {
+      for (Index step = starts[v], end = starts[v + 1]; step < end; ++step) {
+        const Index back = excess.rows[step] - strip_.depth;
+        const auto right = Dots::template right<0>(excess.codes + step * sizeof(Ints));
+        WICK_UNROLLED for (int r = 0; r < kRows; ++r) Dots::template add<0>(sums[r][v], rows_[r] + back, right);
+      }
+    }
   }
 
   HWY_INLINE static void load_scales(const Scales& scales, Index group, Floats (&factors)[kVectors]) {
@@ -146,6 +161,8 @@ class Tile {
   Index row_, panel_;
   std::byte* out_;
   Index out_stride_ = strip_.sums_stride;
+  // The same place there is fetched in advance, since the hardware stops at the end of each page.
+  Index next_tile_ = kPanels * strip_.weights.panel_bytes();
   const std::byte* rows_[kRows];
   const std::byte* panels_[kPanels];
 };
@@ -189,6 +206,7 @@ constexpr Kernel line(const char* name, Features needs = 0) {
     kernel.arranged_size = Dots::kRowBytes / Dots::kDepth;
   }
   if constexpr (requires { Dots::kCodeOffset; }) kernel.code_offset = Dots::kCodeOffset;
+  kernel.lanes = kLanes;
   return kernel;
 }
 

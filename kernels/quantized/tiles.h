@@ -58,6 +58,7 @@ struct Kernel {
   void (*arrange)(Rows from, Index count, Index depth, std::byte* to, Index to_stride) = nullptr;
   Index arranged_size = 0;  // Of an element.
   int32_t code_offset = 0;  // What arranging adds to each code.
+  Index lanes = 0;          // Of its Excess.
 };
 
 // Those of the SIMD level in use, the best first, whether or not the processor has their features.

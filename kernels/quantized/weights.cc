@@ -42,6 +42,7 @@ void pack_column(Format format, const void* elements, Index depth, Index column,
   const auto* from = static_cast<const std::byte*>(elements);
   switch (format) {
     case Format::kInt8:
+    case Format::kInt8InParts:
       return spread<4>(from, depth, column, panel);
     case Format::kInt8ByEights:
       return spread<8>(from, depth, column, panel);

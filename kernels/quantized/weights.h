@@ -6,7 +6,8 @@
 //   kInt4               eight codes plus 8: the first four in the low nibbles, and the next four in the high ones
 //   kBFloat16           two numbers
 //
-// The other formats give a column eight bytes (kInt8ByEights) or two (kFloat16). Missing rows and columns are zeros.
+// kInt8InParts is kInt8 with an Excess. The other formats give a column eight bytes (kInt8ByEights) or two (kFloat16).
+// Missing rows and columns are zeros.
 #pragma once
 
 #include <cstddef>
@@ -22,7 +23,7 @@ inline constexpr Index kChunkDepth = 16;
 // Groups of weights that share a scale are multiples of this, and so many activations share one if they go by blocks.
 inline constexpr Index kBlockDepth = 32;
 
-enum class Format : uint8_t { kInt8, kInt4, kInt8ByEights, kBFloat16, kFloat16 };
+enum class Format : uint8_t { kInt8, kInt4, kInt8ByEights, kInt8InParts, kBFloat16, kFloat16 };
 
 constexpr Index bits_of(Format format) { return format == Format::kInt4 ? 4 : format >= Format::kBFloat16 ? 16 : 8; }
 
@@ -38,11 +39,23 @@ struct Scales {
   Index groups = 1;
 };
 
+// Without VNNI, x86 multiplies bytes fastest by an instruction that adds two products in 16 bits, and saturates unless
+// the two weights add up to at most 128 either way. Few trained ones exceed that. Where they do, a step of
+// `lanes` neighbouring columns is halved, and its other half becomes a further step.
+struct Excess {
+  const int32_t* starts = nullptr;  // For each `lanes` columns, the first of their steps, and then the end.
+  const int32_t* rows = nullptr;    // For each step, where along the depth it lies.
+  const std::byte* codes = nullptr;
+  Index lanes = kPanelColumns;
+};
+
 struct Weights {
   Index panel_bytes() const { return depth * (kPanelColumns * bits_of(format) / 8); }
   const std::byte* panel(Index number) const { return data + number * panel_bytes(); }
   Weights from_panel(Index number) const {
-    return {format, depth, panel(number), scales.data != nullptr ? scales.from_panel(number) : scales};
+    Weights rest{format, depth, panel(number), scales.data != nullptr ? scales.from_panel(number) : scales, excess};
+    if (excess.starts != nullptr) rest.excess.starts += number * (kPanelColumns / excess.lanes);
+    return rest;
   }
   Index group_depth() const { return depth / scales.groups; }
 
@@ -55,6 +68,7 @@ struct Weights {
   Index depth;  // With the padding.
   const std::byte* data;
   Scales scales;
+  Excess excess;
 };
 
 // Writes one column of a panel, from `depth` codes or 16-bit numbers. The depth is a multiple of 8.

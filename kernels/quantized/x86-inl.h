@@ -77,7 +77,8 @@ HWY_INLINE void add_quads(Ints& sum, Unsigned magnitudes, Signed codes) {
 #endif
 }
 
-struct VnniCodes : Words<Activations::kCodes, Format::kInt8> {
+template <Format kBy>
+struct UnsignedCodes : Words<Activations::kCodes, kBy> {
   static constexpr int32_t kCodeOffset = 128;
 
   static void arrange(Rows from, Index count, Index depth, std::byte* to, Index to_stride) {
@@ -86,10 +87,28 @@ struct VnniCodes : Words<Activations::kCodes, Format::kInt8> {
     for (Index row = 0; row < count; ++row, to += to_stride) {
       Index i = 0;
       for (; i + 4 * kLanes <= depth; i += 4 * kLanes) flip(ByteTag(), from.at(row) + i, to + i);
-      for (; i < depth; i += kDepth) flip(hn::Full128<int8_t>(), from.at(row) + i, to + i);
+      for (; i < depth; i += kChunkDepth) flip(hn::Full128<int8_t>(), from.at(row) + i, to + i);
     }
   }
+};
 
+struct PairsInParts : UnsignedCodes<Format::kInt8InParts> {
+  // The weights stay in memory, which leaves AVX2 a register for the ones.
+  template <int kStep>
+  HWY_INLINE static const Bytes* right(const std::byte* panel) {
+    return reinterpret_cast<const Bytes*>(panel + kStep * kStepBytes);
+  }
+
+  template <int kStep>
+  HWY_INLINE static void add(Ints& sum, const std::byte* left, const Bytes* right) {
+    Ints product;
+    asm volatile("vpmaddubsw %3, %2, %1\nvpmaddwd %4, %1, %1\nvpaddd %1, %0, %0"
+                 : "+v"(sum.raw), "=&v"(product.raw)
+                 : "v"(repeat_word(left + 4 * kStep).raw), "m"(right->raw), "v"(shorts(1).raw));
+  }
+};
+
+struct VnniCodes : UnsignedCodes<Format::kInt8> {
   template <int kStep>
   HWY_INLINE static void add(Ints& sum, const std::byte* left, Bytes right) {
     add_quads(sum, repeat_word(left + 4 * kStep), right);
@@ -134,6 +153,7 @@ inline constexpr Kernel kKernels[] = {
     line<VnniBlocks<Format::kInt4>>("vnni", kVnni),
     line<VnniBlocks<Format::kInt8>>("vnni", kVnni),
     line<Widened>("widened"),
+    line<PairsInParts>("in_parts"),
     line<ShortSums>("short_sums"),
     line<MovedSigns>("moved_signs"),
     line<Decoding<Format::kInt4>>("decoding"),

@@ -1,7 +1,7 @@
 // The canonical operators that go from int8 codes to int8 codes, in the arithmetic of kernels/int8.
 #pragma once
 
-#include "kernels/int8/int8.h"
+#include "kernels/int8/maps.h"
 #include "optimizer/ir/operators.h"
 
 namespace wick::optimizer {
@@ -20,6 +20,19 @@ struct AddCodes {
   Input a, b;
   int8::Sum sum;
   WICK_OPERATOR("int8 sum", a, b)
+};
+
+// Entry 0 of the table is for code -128.
+struct LookUpCodes {
+  Input x, table;
+  WICK_OPERATOR("int8 function", x, table)
+};
+
+// `b` has the shape of `a`, or one row of its last dimension for each position along its first.
+struct MultiplyCodes {
+  Input a, b;
+  int8::Product product;
+  WICK_OPERATOR("int8 product", a, b)
 };
 
 // Of [batch, height, width, channels]: the maxima, or else the scaled sums.

@@ -51,6 +51,10 @@ class Reader {
   int32_t number(int64_t low, int64_t high) { return within(call_[next_++]->integer(), low, high); }
   int32_t code() { return number(INT8_MIN, INT8_MAX); }
 
+  int8::Scaling scaling() {
+    return {0, number(INT32_MIN, INT32_MAX), number(int8::Scaling::kMinShift, int8::Scaling::kMaxShift)};
+  }
+
   int8::Output output() {
     const int32_t zero_point = code();
     const int32_t low = code();
@@ -128,13 +132,32 @@ Meaning add(const Spelled& call) {
   return reader.finish(AddCodes{call[0], call[1], sum});
 }
 
+Meaning look_up(const Spelled& call) {
+  Reader reader(call, 2);
+  reader.require(call[1]->is_dense(ScalarType::kInt8) && call[1]->is_constant && call[1]->bounds() == Sizes{256});
+  return reader.finish(LookUpCodes{call[0], call[1]});
+}
+
+Meaning multiply(const Spelled& call) {
+  Reader reader(call, 2);
+  MultiplyCodes op{call[0], call[1], {reader.code(), reader.code(), reader.scaling(), reader.output()}};
+  if (op.a->numel() < op.b->numel()) {
+    std::swap(op.a, op.b);
+    std::swap(op.product.a_zero_point, op.product.b_zero_point);
+  }
+  Extents rows(op.a->rank(), Extent::fixed(1));
+  if (!rows.empty()) rows.front() = op.a->shape.front(), rows.back() = op.a->shape.back();
+  reader.require(call[1]->is_dense(ScalarType::kInt8) && !op.a->is_constant && !op.b->is_constant && !rows.empty() &&
+                 (op.b->shape == op.a->shape || op.b->shape == rows));
+  return reader.finish(op);
+}
+
 template <bool kAverages>
 Meaning pool(const Spelled& call) {
   Reader reader(call, 1);
   PoolCodes pool{call[0], reader.windows()};
   if (kAverages) {
-    pool.scaling = {0, reader.number(INT32_MIN, INT32_MAX),
-                    reader.number(int8::Scaling::kMinShift, int8::Scaling::kMaxShift)};
+    pool.scaling = reader.scaling();
     pool.input_zero_point = reader.code();
     pool.output = reader.output();
   }
@@ -152,6 +175,8 @@ constexpr Spelling kSpellings[] = {
     {"wick_int8::conv2d.out", [](const Spelled& call) { return Reader(call, 3).layer({0, 3, 1, 2}); }},
     {"wick_int8::depthwise_conv2d.out", [](const Spelled& call) { return Reader(call, 3).layer({2, -1, 0, 1}); }},
     {"wick_int8::add.out", add},
+    {"wick_int8::mul.out", multiply},
+    {"wick_int8::lookup.out", look_up},
     {"wick_int8::avg_pool2d.out", pool<true>},
     {"wick_int8::max_pool2d.out", pool<false>},
 };

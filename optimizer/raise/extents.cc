@@ -106,8 +106,9 @@ Known extents_of(const Node& node) {
   if (const auto* op = node.as<Pool>())
     return slid(*op->x, op->x->rank() - static_cast<int>(op->windows.size()), op->windows, false, op->rounds_up);
   if (node.as<Softmax>() != nullptr || node.as<Quantize>() != nullptr || node.as<Dequantize>() != nullptr ||
-      node.as<Round>() != nullptr || node.as<AddCodes>() != nullptr)
+      node.as<Round>() != nullptr || node.as<AddCodes>() != nullptr || node.as<LookUpCodes>() != nullptr)
     return all_of(*node.inputs[0]);
+  if (const auto* op = node.as<MultiplyCodes>()) return all_of(*op->a);
   if (const auto* op = node.as<PoolCodes>()) return slid(*op->x, 1, op->windows, false, false);
 
   Known known;

@@ -69,6 +69,7 @@ TEST_P(Narrow, IntegerLayersGiveTheCodesOfFirmware) {
       Operand* x = weighted("wick_int8::conv2d.out", input(b.graph, kInt8, image), {channels, 2, 3, image[3] / groups},
                             {1, 3, 0, 1});
       Operand* y = weighted("wick_int8::depthwise_conv2d.out", x, {3, 3, channels}, {1, 2, 1, 2});
+      y = b.op("wick_int8::lookup.out", {y, constant(b.graph, draw.codes({256}))}, sizes, kInt8);
       y = b.op("wick_int8::add.out",
                {x, y, draw.code(), draw.between(1, 32767), draw.code(), draw.between(1, 32767), int64_t{15},
                 draw.code(), int64_t{-128}, int64_t{100}},
@@ -78,15 +79,24 @@ TEST_P(Narrow, IntegerLayersGiveTheCodesOfFirmware) {
                {y, Ints{3, 3}, Ints{1, 1}, Ints{1, 1, 1, 1}, Ints{1, 1}, int64_t{1 << 30}, draw.between(31, 34),
                 draw.code(), draw.code(), int64_t{-128}, int64_t{127}},
                sizes, kInt8);
+      y = b.op("wick_int8::lookup.out", {y, constant(b.graph, draw.codes({256}))}, sizes, kInt8);
+      Operand* gate = seed % 2 == 0 ? x : input(b.graph, kInt8, {image[0], 1, 1, channels});
+      y = b.op("wick_int8::mul.out",
+               {gate, y, draw.code(), draw.code(), draw.between(1, INT32_MAX), int64_t{37}, draw.code(), int64_t{-128},
+                int64_t{127}},
+               sizes, kInt8);
       output(b.graph, y);
       return b.op("wick_int8::linear.out",
                   {y, constant(b.graph, draw.codes({7, channels})), constant(b.graph, draw.scalings(7)), draw.code(),
                    draw.code(), int64_t{-128}, int64_t{127}},
                   {image[0], image[1], image[2], 7}, kInt8);
     });
-    EXPECT_THAT(test.operators(), ElementsAre("wick::narrow_layer", "wick::narrow_layer", "wick::pool_codes",
-                                              "wick::pool_codes", "wick::narrow_layer"));
-    ASSERT_TRUE(test.agrees({draw.codes(image)}, 0)) << seed;
+    EXPECT_THAT(test.operators(),
+                ElementsAre("wick::narrow_layer", "wick::narrow_layer", "wick::pool_codes", "wick::pool_codes",
+                            "wick::look_up_codes", "wick::multiply_codes", "wick::narrow_layer"));
+    std::vector<Array> inputs = {draw.codes(image)};
+    if (seed % 2 == 1) inputs.push_back(draw.codes({image[0], 1, 1, channels}));
+    ASSERT_TRUE(test.agrees(inputs, 0)) << seed;
   }
 }
 
@@ -158,7 +168,8 @@ TEST_P(Narrow, AttentionReadsACacheAsItIsStored) {
         };
         Operand* scores = b.bmm(q, b.permute(cache(), {0, 2, 1}));
         Operand* mixed = b.bmm(b.op("aten::_softmax.out", {scores, int64_t{-1}, false}, scores->bounds()), cache());
-        for (Operand* each : b.graph.state) add(b.graph, "aten::copy_", {each, input(b.graph, each->dtype, each->bounds()), false});
+        for (Operand* each : b.graph.state)
+          add(b.graph, "aten::copy_", {each, input(b.graph, each->dtype, each->bounds()), false});
         return mixed;
       });
       EXPECT_THAT(test.operators(), Contains("wick::attention"));

@@ -18,6 +18,7 @@ from .recipe import Recipe
 Call = tuple[str, Inputs]
 
 _SCHEMES = ("int8", "dynamic-int8", "int4", "weight-int8", "weight-int4")
+_MOST_RECURRENT_CODES = 1 << 17  # The integer form of those layers has only plain loops.
 KEPT = "keep_float names it"
 
 
@@ -74,6 +75,8 @@ def recipe_for(scheme: str | None, target: str, kept: Kept) -> Recipe:
         def leave(node: Node) -> str | None:
             if target == "host" and _shares_an_embedding(node):
                 return "it reads the 8-bit table of an embedding, rather than have a copy"
+            if target == "host" and _is_large_recurrent_layer(node):
+                return "a host runs a recurrent layer of this size faster in float, from weights of 8 bits"
             return KEPT if kept.is_read_by(node) else None
 
         # What has no integer form, such as an embedding, can still be stored in 8 bits.
@@ -81,6 +84,11 @@ def recipe_for(scheme: str | None, target: str, kept: Kept) -> Recipe:
     if target == "microcontroller":
         raise ValueError(f"quantize={scheme!r} needs a host's kernels. For a microcontroller, use 'int8'")
     return Recipe(weight_bits=int(scheme[-1]), rounds_activations=not scheme.startswith("weight"))
+
+
+def _is_large_recurrent_layer(node: Any) -> bool:
+    is_recurrent = getattr(node.target, "namespace", "") == "wick_recurrent" and isinstance(node.args[-3], list)
+    return is_recurrent and sum(each.meta["val"].numel() for each in node.args[-3]) > _MOST_RECURRENT_CODES
 
 
 def _shares_an_embedding(node: Any) -> bool:
