@@ -30,6 +30,12 @@ alias(
     actual = "//api:implementation",
 )
 
+# wick/tasks.h, for chat and transcription. An app links it with //:wick or //:wick_without_operators.
+alias(
+    name = "tasks",
+    actual = "//tasks",
+)
+
 # Wick's operators, for the libraries of a wick_registry.
 alias(
     name = "operators",

@@ -86,10 +86,98 @@ def wick_dependencies():
         debian_sha256 = "b147e1d69afb30b36616a9c7cf6c661b48e01d79581f36927eb39e04ffc572ff",
         github = "bazelbuild/rules_cc",
     )
+    _tasks_dependencies()
 
     # Looked for only when firmware is built.
     maybe(installed_arm_gcc, name = "wick_arm_gcc")
     native.register_toolchains(str(Label("//tools/firmware/cpus:all")))
+
+def _tasks_dependencies():
+    """Fetched only when //tasks is built."""
+    maybe(
+        pinned_source,
+        name = "pcre2",
+        build_file = Label("//third_party:pcre2.BUILD"),
+        commit = "b2bd4254b379b9d7dc9a3dda060a7e27009ccdff",
+        debian_file = "pcre2_10.46.orig.tar.gz",
+        debian_sha256 = "8d28d7f2c3b970c3a4bf3776bcbb5adfc923183ce74bc8df1ebaad8c1985bd07",
+        github = "PCRE2Project/pcre2",
+    )
+    maybe(
+        pinned_source,
+        name = "utf8proc",
+        build_file = Label("//third_party:utf8proc.BUILD"),
+        commit = "e5e799221b45bbb90f5fdc5c69b6b8dfbf017e78",
+        debian_file = "utf8proc_2.11.3.orig.tar.gz",
+        debian_sha256 = "abfed50b6d4da51345713661370290f4f4747263ee73dc90356299dfc7990c78",
+        github = "JuliaStrings/utf8proc",
+        moving_suite = "sid",
+    )
+    maybe(
+        pinned_source,
+        name = "nlohmann_json",
+        build_file = Label("//third_party:nlohmann_json.BUILD"),
+        commit = "9cca280a4d0ccf0c08f47a99aa71d1b0e52f8d03",
+        debian_file = "nlohmann-json3_3.11.3.orig.tar.gz",
+        debian_sha256 = "0d8ef5af7f9794e3263480193c491549b2ba6cc74bb018906202ada498a79406",
+        github = "nlohmann/json",
+    )
+    maybe(
+        pinned_source,
+        name = "minja",
+        build_file = Label("//third_party:minja.BUILD"),
+        commit = "021c2293c187789ef13d56c6cfd89c9b134fd80f",
+        debian_file = "libminja-dev_0~git20250922.021c2293c187-2_all.deb",
+        debian_package = "minja",
+        debian_sha256 = "6e01352bfa31c663c8edb8b98e550db6d525e7cfc432f2e655eb4286e1dfdf7a",
+        github = "google/minja",
+        patches = [Label("//third_party:minja.patch")],
+    )
+    maybe(
+        pinned_source,
+        name = "miniaudio",
+        build_file = Label("//third_party:miniaudio.BUILD"),
+        commit = "350784a9467a79d0fa65802132668e5afbcf3777",
+        debian_file = "miniaudio_0.11.22+dfsg.orig.tar.gz",
+        debian_sha256 = "c16866ce5071744f60874f9b0e0c2dbee2dfea96ac2c43a06a02cd1df23a019c",
+        github = "mackron/miniaudio",
+    )
+    maybe(
+        pinned_source,
+        name = "ogg",
+        build_file = Label("//third_party:ogg.BUILD"),
+        commit = "e1774cd77f471443541596e09078e78fdc342e4f",
+        debian_file = "libogg_1.3.5.orig.tar.xz",
+        debian_sha256 = "c4d91be36fc8e54deae7575241e03f4211eb102afb3fc0775fbbc1b740016705",
+        github = "xiph/ogg",
+    )
+    maybe(
+        pinned_source,
+        name = "vorbis",
+        build_file = Label("//third_party:vorbis.BUILD"),
+        commit = "0657aee69dec8508a0011f47f3b69d7538e9d262",
+        debian_file = "libvorbis_1.3.7.orig.tar.gz",
+        debian_sha256 = "0e982409a9c3fc82ee06e08205b1355e5c6aa4c36bca58146ef399621b0ce5ab",
+        github = "xiph/vorbis",
+    )
+    maybe(
+        pinned_source,
+        name = "opus",
+        build_file = Label("//third_party:opus.BUILD"),
+        commit = "ddbe48383984d56acd9e1ab6a090c54ca6b735a6",
+        debian_file = "opus_1.5.2.orig.tar.gz",
+        debian_sha256 = "65c1d2f78b9f2fb20082c38cbe47c951ad5839345876e46941612ee87f9a7ce1",
+        github = "xiph/opus",
+    )
+    maybe(
+        pinned_source,
+        name = "opusfile",
+        build_file = Label("//third_party:opusfile.BUILD"),
+        commit = "a55c164e9891a9326188b7d4d216ec9a88373739",
+        debian_file = "opusfile_0.12.orig.tar.gz",
+        debian_sha256 = "118d8601c12dd6a44f52423e68ca9083cc9f2bfe72da7a8c1acb22a80ae3550b",
+        github = "xiph/opusfile",
+    )
 
 # buildifier: disable=unnamed-macro
 def wick_test_dependencies():

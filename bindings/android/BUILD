@@ -4,6 +4,7 @@ load("//tools/bazel:sealed.bzl", "sealed_shared_library")
 wick_library(
     name = "jni",
     srcs = ["jni/native.cc"],
+    hdrs = ["jni/support.h"],
     deps = ["//api:wick"] + select({
         "@platforms//os:android": [],
         "//conditions:default": ["@wick_jdk//:jni"],
@@ -15,6 +16,23 @@ sealed_shared_library(
     name = "libwick_jni.so",
     exported_prefix = "Java_wick_",
     deps = [":jni"],
+)
+
+wick_library(
+    name = "tasks_jni",
+    srcs = ["jni/tasks.cc"],
+    deps = [
+        ":jni",
+        "//tasks",
+    ],
+    alwayslink = True,
+)
+
+# Takes the place of the other in an app that chats or transcribes.
+sealed_shared_library(
+    name = "with_tasks/libwick_jni.so",
+    exported_prefix = "Java_wick_",
+    deps = [":tasks_jni"],
 )
 
 # The tests, the API and stand-ins for the three Android classes that it uses.
@@ -45,9 +63,10 @@ sh_test(
     srcs = ["test/java_test.sh"],
     args = ["$(rootpath @wick_jdk//:java)"],
     data = [
-        ":libwick_jni.so",
         ":tests.jar",
+        ":with_tasks/libwick_jni.so",
         "//examples/denoise:denoiser.pte",
+        "//tasks/test:samples",
         "//test/api:testdata/named.pte",
         "//test/conformance:exported.tar.gz",
         "@wick_jdk//:java",

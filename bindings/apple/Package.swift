@@ -12,12 +12,14 @@ let library = Target.binaryTarget(name: "CWick", path: "CWick.xcframework")
 let package = Package(
   name: "Wick",
   platforms: [.iOS(.v15), .macOS(.v12)],
-  products: [.library(name: "Wick", targets: ["Wick"])],
+  products: [.library(name: "Wick", targets: ["Wick"]), .library(name: "WickTasks", targets: ["WickTasks"])],
   targets: [
     library,
     .target(name: "Wick", dependencies: ["CWick"],
             linkerSettings: [.linkedLibrary("c++", .when(platforms: [.iOS, .macOS]))]),
+    .target(name: "WickTasks", dependencies: ["Wick"],
+            linkerSettings: [.linkedLibrary("wick_tasks", .when(platforms: [.linux]))]),
     .executableTarget(name: "Denoise", dependencies: ["Wick"]),
-    .testTarget(name: "WickTests", dependencies: ["Wick"]),
+    .testTarget(name: "WickTests", dependencies: ["Wick", "WickTasks"]),
   ]
 )

@@ -1,13 +1,15 @@
+COPTS = [
+    "-std=c99",
+    "-Wall",
+    "-Wextra",
+    "-pedantic",
+]
+
 cc_binary(
     name = "denoise",
     srcs = ["denoise.c"],
     args = ["$(rootpath //examples/denoise:denoiser.pte)"],
-    copts = [
-        "-std=c99",
-        "-Wall",
-        "-Wextra",
-        "-pedantic",
-    ],
+    copts = COPTS,
     data = ["//examples/denoise:denoiser.pte"],
     linkopts = ["-lm"],
     deps = ["//api:wick"],
@@ -26,3 +28,17 @@ sh_test(
         "//examples/denoise:denoiser.pte",
     ],
 )
+
+[cc_binary(
+    name = name,
+    srcs = [name + ".c"],
+    copts = COPTS,
+    visibility = ["//tasks/test:__pkg__"],
+    deps = [
+        "//:tasks",
+        "//api:wick",
+    ],
+) for name in [
+    "chat",
+    "transcribe",
+]]

@@ -22,7 +22,7 @@ def _compile(ctx, source, context):
     output = ctx.actions.declare_file("%s.fuzz/%s.o" % (ctx.label.name, source.short_path))
     arguments = ctx.actions.args()
     arguments.add_all(_COPTS)
-    arguments.add_all([option for option in ctx.rule.attr.copts if option.startswith("-D") or option.endswith(("exceptions", "rtti"))])
+    arguments.add_all([option for option in ctx.rule.attr.copts if option.startswith("-D") or option.endswith(("exceptions", "rtti", "wrapv"))])
     arguments.add_all(context.defines, format_each = "-D%s")
     arguments.add_all(context.includes, before_each = "-I")
     arguments.add_all(context.quote_includes, before_each = "-iquote")

@@ -15,7 +15,7 @@ COPTS = [
 
 # These use the standard containers, and must unwind for a failed allocation to become an error that leaks nothing.
 def _is_host_layer(package):
-    return package in ("api", "runtime/host") or package.startswith(("backends/", "optimizer"))
+    return package in ("api", "runtime/host") or package.startswith(("backends/", "optimizer", "tasks"))
 
 def wick_library(name, copts = [], **kwargs):
     """A library without RTTI. Outside the host layers it has no exceptions either, so that firmware can link it."""

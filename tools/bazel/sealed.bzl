@@ -2,12 +2,13 @@
 
 load("@bazel_tools//tools/cpp:toolchain_utils.bzl", "find_cpp_toolchain", "use_cpp_toolchain")
 
-def sealed_shared_library(name, exported_prefix, **kwargs):
+def sealed_shared_library(name, exported_prefix, beside = [], **kwargs):
     """A shared library that exports only the C symbols that start with `exported_prefix`.
 
     Args:
       name: of the file, such as libwick.so.
       exported_prefix: of the symbols.
+      beside: shared libraries that it links, and finds in its own folder.
       **kwargs: as for cc_binary.
     """
     script = name + ".version_script"
@@ -16,12 +17,17 @@ def sealed_shared_library(name, exported_prefix, **kwargs):
         outs = [script],
         cmd = "echo '{ global: %s*; local: *; };' >$@" % exported_prefix,
     )
-    mach_o = ["-Wl,-exported_symbol,_%s*" % exported_prefix, "-Wl,-install_name,@rpath/" + name]
+    file_name = name.rpartition("/")[2]
+    mach_o = ["-Wl,-exported_symbol,_%s*" % exported_prefix, "-Wl,-install_name,@rpath/" + file_name]
 
     # With -Bsymbolic its calls to its own entry points cannot land in another copy.
-    elf = ["-Wl,--version-script=$(execpath %s)" % script, "-Wl,-soname," + name, "-Wl,-Bsymbolic"]
+    elf = ["-Wl,--version-script=$(execpath %s)" % script, "-Wl,-soname," + file_name, "-Wl,-Bsymbolic"]
+    if beside:
+        mach_o.append("-Wl,-rpath,@loader_path")
+        elf += ["-Wl,-rpath,$$ORIGIN", "-Wl,--no-undefined"]
     native.cc_binary(
         name = name,
+        srcs = beside,
         additional_linker_inputs = [script],
         linkopts = select({
             "@platforms//os:ios": mach_o,

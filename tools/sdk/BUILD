@@ -3,6 +3,7 @@ genrule(
     name = "sdk",
     srcs = [
         "wick.pc",
+        "wick-tasks.pc",
         "wickConfig.cmake",
         "wickConfigVersion.cmake",
         "//:LICENSE",
@@ -11,6 +12,9 @@ genrule(
         "//api:include/wick/wick.h",
         "//api:libwick.so",
         "//api:static",
+        "//tasks:include/wick/tasks.h",
+        "//tasks:libwick_tasks.so",
+        "//tasks:static",
         "//tools:executor_runner",
         "//tools:wick_inspect",
     ],

@@ -22,5 +22,5 @@ done
 
 version=$(sed -nE 's/^#define WICK_VERSION "([^"]+)".*/\1/p' "$prefix/include/wick/wick.h")
 sed -i "s/@VERSION@/$version/" "$prefix"/lib/{cmake/wick,pkgconfig}/*
-"$STRIP" --strip-unneeded --enable-deterministic-archives "$prefix"/bin/* "$prefix"/lib/libwick.*
+"$STRIP" --strip-unneeded --enable-deterministic-archives "$prefix"/bin/* "$prefix"/lib/libwick*
 tar --create --gzip --sort=name --mtime=2020-01-01Z --owner=0 --group=0 --file="$output" -C "$scratch" wick

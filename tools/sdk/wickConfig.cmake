@@ -1,4 +1,4 @@
-# find_package(wick) defines wick::wick, the shared library, and wick::static.
+# find_package(wick) defines wick::wick, the shared library, and wick::static; and wick::tasks and wick::tasks_static.
 if(TARGET wick::wick)
   return()
 endif()
@@ -16,5 +16,16 @@ set_target_properties(wick::static PROPERTIES
   IMPORTED_LOCATION "${_wick_prefix}/lib/libwick.a"
   INTERFACE_INCLUDE_DIRECTORIES "${_wick_prefix}/include"
   INTERFACE_LINK_LIBRARIES "stdc++;m;pthread")
+
+add_library(wick::tasks SHARED IMPORTED)
+set_target_properties(wick::tasks PROPERTIES
+  IMPORTED_LOCATION "${_wick_prefix}/lib/libwick_tasks.so"
+  IMPORTED_SONAME libwick_tasks.so
+  INTERFACE_LINK_LIBRARIES wick::wick)
+
+add_library(wick::tasks_static STATIC IMPORTED)
+set_target_properties(wick::tasks_static PROPERTIES
+  IMPORTED_LOCATION "${_wick_prefix}/lib/libwick_tasks.a"
+  INTERFACE_LINK_LIBRARIES wick::static)
 
 unset(_wick_prefix)

@@ -4,70 +4,18 @@
 #include <algorithm>
 #include <cstdint>
 #include <cstdio>
-#include <cstring>
 #include <string>
 #include <vector>
 
+#include "bindings/android/jni/support.h"
 #include "wick/wick.h"
+
+using namespace wick::jni;
 
 namespace {
 
 // As in Native.java.
 enum List : jint { kInputDescriptions, kOutputDescriptions, kOutputs };
-
-template <class Handle>
-Handle* handle_of(jlong number) {
-  return reinterpret_cast<Handle*>(static_cast<intptr_t>(number));  // NOLINT(performance-no-int-to-ptr)
-}
-
-jlong number_of(const void* handle) { return static_cast<jlong>(reinterpret_cast<intptr_t>(handle)); }
-
-// Text crosses as bytes. JNI's strings are not quite UTF-8, and a name from a damaged file may be no text at all.
-jbyteArray bytes_of(JNIEnv* env, const char* text) {
-  const auto size = static_cast<jsize>(std::strlen(text));
-  jbyteArray bytes = env->NewByteArray(size);
-  if (bytes != nullptr) env->SetByteArrayRegion(bytes, 0, size, reinterpret_cast<const jbyte*>(text));
-  return bytes;
-}
-
-std::string text_of(JNIEnv* env, jbyteArray bytes) {
-  std::string text(env->GetArrayLength(bytes), '\0');
-  env->GetByteArrayRegion(bytes, 0, static_cast<jsize>(text.size()), reinterpret_cast<jbyte*>(text.data()));
-  return text;
-}
-
-std::vector<int64_t> numbers_of(JNIEnv* env, jlongArray array) {
-  std::vector<int64_t> numbers(env->GetArrayLength(array));
-  env->GetLongArrayRegion(array, 0, static_cast<jsize>(numbers.size()), reinterpret_cast<jlong*>(numbers.data()));
-  return numbers;
-}
-
-// The array keeps the buffer alive. Null for a null item.
-void* address_of(JNIEnv* env, jobjectArray buffers, jsize index) {
-  jobject buffer = env->GetObjectArrayElement(buffers, index);
-  if (buffer == nullptr) return nullptr;
-  void* const address = env->GetDirectBufferAddress(buffer);
-  env->DeleteLocalRef(buffer);
-  return address;
-}
-
-// A step that fails here has thrown an error of its own.
-void throw_failure(JNIEnv* env, wick_status status, const char* message) {
-  jclass type = env->FindClass("wick/WickException");
-  jmethodID constructor = type != nullptr ? env->GetMethodID(type, "<init>", "(I[B)V") : nullptr;
-  jbyteArray bytes = constructor != nullptr ? bytes_of(env, message) : nullptr;
-  jobject exception = bytes != nullptr ? env->NewObject(type, constructor, status, bytes) : nullptr;
-  if (exception != nullptr) env->Throw(static_cast<jthrowable>(exception));
-}
-
-// Calls a fallible C function. If that gives false, an exception is pending.
-template <class Function, class... Arguments>
-bool call(JNIEnv* env, Function function, Arguments... arguments) {
-  wick_error error;
-  const wick_status status = function(arguments..., &error);
-  if (status != WICK_OK) throw_failure(env, status, error.message);
-  return status == WICK_OK;
-}
 
 bool get_value(JNIEnv* env, jlong method, jint list, jint index, wick_value& value) {
   value = {.struct_size = sizeof(value)};
@@ -95,25 +43,9 @@ JNIEXPORT jbyteArray Java_wick_Native_version(JNIEnv* env, jclass) { return byte
 
 JNIEXPORT jlong Java_wick_Native_loadProgram(JNIEnv* env, jclass, jobjectArray paths, jobjectArray buffers,
                                              jlongArray ranges) {
-  const jsize count = env->GetArrayLength(paths);
-  const std::vector<int64_t> numbers = numbers_of(env, ranges);
-  std::vector<std::string> names(count);
-  std::vector<wick_source> sources(count);
-  for (jsize i = 0; i < count; ++i) {
-    const int64_t* const range = &numbers[3 * i];
-    sources[i] = {.struct_size = sizeof(wick_source),
-                  .fd = static_cast<int32_t>(range[0]),
-                  .data = address_of(env, buffers, i),
-                  .offset = static_cast<uint64_t>(range[1]),
-                  .size = static_cast<uint64_t>(range[2])};
-    if (jobject path = env->GetObjectArrayElement(paths, i)) {
-      names[i] = text_of(env, static_cast<jbyteArray>(path));
-      sources[i].path = names[i].c_str();
-      env->DeleteLocalRef(path);
-    }
-  }
+  const Sources files(env, paths, buffers, ranges);
   wick_program* program = nullptr;
-  call(env, wick_program_load, sources.data(), sources.data() + 1, sources.size() - 1, &program);
+  call(env, wick_program_load, files.sources.data(), files.sources.data() + 1, files.sources.size() - 1, &program);
   return number_of(program);
 }
 
@@ -212,15 +144,8 @@ JNIEXPORT void Java_wick_Native_run(JNIEnv* env, jclass, jlong method, jobjectAr
     call(env, wick_method_run, handle_of<wick_method>(method), inputs.data(), inputs.size());
     return;
   }
-  std::vector<std::string> texts(count);
-  std::vector<const char*> pointers(count);
-  for (jsize i = 0; i < count; ++i) {
-    jobject name = env->GetObjectArrayElement(names, i);
-    texts[i] = text_of(env, static_cast<jbyteArray>(name));
-    pointers[i] = texts[i].c_str();
-    env->DeleteLocalRef(name);
-  }
-  call(env, wick_method_run_named, handle_of<wick_method>(method), pointers.data(), inputs.data(), inputs.size());
+  call(env, wick_method_run_named, handle_of<wick_method>(method), Strings(env, names).pointers.data(), inputs.data(),
+       inputs.size());
 }
 
 JNIEXPORT void Java_wick_Native_copyOutput(JNIEnv* env, jclass, jlong method, jint index, jobject buffer) {

@@ -1,4 +1,4 @@
-"""Runs .pte programs, which needs only NumPy, and exports PyTorch models to them, which needs the extra [export]."""
+"""Runs .pte programs, chats and transcribes, which need only NumPy. Exporting needs the extra [export]."""
 
 from __future__ import annotations
 
@@ -7,24 +7,52 @@ from typing import TYPE_CHECKING, Any
 
 from . import _c_api
 from ._errors import Error, ExportError, InputError
-from ._program import Program, Signature, load
-from ._values import ValueInfo
 
 if TYPE_CHECKING:
     from ._export import ExportReport as ExportReport
     from ._export import NarrowInt64Pass as NarrowInt64Pass
     from ._export import export as export
+    from ._program import Program, Signature, load
+    from ._tasks import Chat, Message, Reply, Segment, Tokenizer, Transcriber
+    from ._values import ValueInfo
 
-__all__ = ["Error", "ExportError", "InputError", "Program", "Signature", "ValueInfo", "load"]
+__all__ = [
+    "Chat",
+    "Error",
+    "ExportError",
+    "InputError",
+    "Message",
+    "Program",
+    "Reply",
+    "Segment",
+    "Signature",
+    "Tokenizer",
+    "Transcriber",
+    "ValueInfo",
+    "load",
+]
 __version__: str = _c_api.library.wick_version().decode()
+
+# Each is imported on first use: PyTorch takes seconds, and NumPy longer than a reply's first token.
+_MODULES = {
+    "._export": ("export", "ExportReport", "NarrowInt64Pass"),
+    "._program": ("load", "Program", "Signature"),
+    "._tasks": ("Chat", "Message", "Reply", "Segment", "Tokenizer", "Transcriber"),
+    "._values": ("ValueInfo",),
+}
 
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> Any:
-        """Imports PyTorch, which takes seconds, only for those who export."""
-        if name not in ("export", "ExportReport", "NarrowInt64Pass"):
+        module = next((module for module, names in _MODULES.items() if name in names), None)
+        if module is None:
             raise AttributeError(f"module 'wick' has no attribute {name!r}")
         try:
-            return getattr(importlib.import_module("._export", __name__), name)
+            return globals().setdefault(name, getattr(importlib.import_module(module, __name__), name))
         except ModuleNotFoundError as error:
+            if module != "._export":
+                raise
             raise ImportError(f"wick.{name} needs {error.name}: install Wick with its extra, wick[export]") from error
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})

@@ -11,7 +11,11 @@ from collections.abc import Sequence
 from . import Error, __version__
 
 # Each is a module in _commands.
-_COMMANDS: tuple[str, ...] = ()
+_COMMANDS = (
+    "convert",
+    "chat",
+    "transcribe",
+)
 
 
 def main(words: Sequence[str] | None = None) -> int:

@@ -4,11 +4,15 @@ from __future__ import annotations
 
 import ctypes
 import os
+from collections.abc import Iterable
 from ctypes import POINTER, c_char, c_char_p, c_int32, c_int64, c_size_t, c_uint32, c_uint64, c_void_p
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias, cast
 
 from ._errors import Error, InputError
+
+File: TypeAlias = "str | os.PathLike[str] | bytes | bytearray | memoryview"
+_Signatures: TypeAlias = dict[str, tuple[Any, ...]]
 
 INVALID_INPUT = 4
 TENSOR, NUMBER, NONE, STRING = range(4)
@@ -65,7 +69,7 @@ class Options(Sized):
 
 
 # The result and the parameters of each function that cannot fail.
-_INFALLIBLE: dict[str, tuple[Any, ...]] = {
+_INFALLIBLE: _Signatures = {
     "wick_version": (c_char_p,),
     "wick_dtype_name": (c_char_p, c_int32),
     "wick_program_free": (None, c_void_p),
@@ -83,7 +87,7 @@ _INFALLIBLE: dict[str, tuple[Any, ...]] = {
 }
 
 # The parameters of the others, without the last, which takes the message.
-_FALLIBLE: dict[str, tuple[Any, ...]] = {
+_FALLIBLE: _Signatures = {
     "wick_program_load": (POINTER(Source), POINTER(Source), c_size_t, POINTER(c_void_p)),
     "wick_program_arena_size": (c_void_p, POINTER(c_uint64)),
     "wick_instance_create": (c_void_p, POINTER(Options), POINTER(c_void_p)),
@@ -99,20 +103,21 @@ _FALLIBLE: dict[str, tuple[Any, ...]] = {
 }
 
 
-def _open_library() -> ctypes.CDLL:
-    path = os.environ.get("WICK_LIBRARY") or str(Path(__file__).with_name("libwick.so"))
+def open_library(variable: str, name: str, infallible: _Signatures, fallible: _Signatures) -> ctypes.CDLL:
+    """The one that an environment variable names, or else the package's own."""
+    path = os.environ.get(variable) or str(Path(__file__).with_name(name))
     try:
         opened = ctypes.CDLL(path)
     except OSError as error:
-        raise ImportError(f"{error}. Install Wick with pip, or set WICK_LIBRARY to its shared library.") from None
-    fallible = {name: (c_int32, *parameters, POINTER(Message)) for name, parameters in _FALLIBLE.items()}
-    for name, (result, *parameters) in (_INFALLIBLE | fallible).items():
-        function = getattr(opened, name)
+        raise ImportError(f"{error}. Install Wick with pip, or set {variable} to its shared library.") from None
+    with_messages = {name: (c_int32, *parameters, POINTER(Message)) for name, parameters in fallible.items()}
+    for symbol, (result, *parameters) in (infallible | with_messages).items():
+        function = getattr(opened, symbol)
         function.restype, function.argtypes = result, parameters
     return opened
 
 
-library = _open_library()
+library = open_library("WICK_LIBRARY", "libwick.so", _INFALLIBLE, _FALLIBLE)
 
 
 def call(function: Any, *arguments: Any) -> None:
@@ -120,3 +125,18 @@ def call(function: Any, *arguments: Any) -> None:
     message = Message()
     if status := function(*arguments, message):
         raise (InputError if status == INVALID_INPUT else Error)(message.text.decode(errors="replace"))
+
+
+def source_of(file: File) -> Source:
+    if isinstance(file, bytes | bytearray | memoryview):
+        data = bytes(file)  # Copies only what could change after it has been verified.
+        return Source(data=data, size=len(data))
+    path = os.fsencode(file)
+    if b"\0" in path:
+        raise ValueError(f"the path {file!r} has a null byte")
+    return Source(path=path)
+
+
+def sources_of(files: File | Iterable[File]) -> list[Source]:
+    is_one = isinstance(files, str | os.PathLike | bytes | bytearray | memoryview)
+    return [source_of(file) for file in cast("Iterable[File]", [files] if is_one else files)]

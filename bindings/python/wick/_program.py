@@ -4,20 +4,17 @@ from __future__ import annotations
 
 import ctypes
 import operator
-import os
 import secrets
 import threading
 import weakref
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
-from ._c_api import Options, Source, Value, call, library
+from ._c_api import File, Options, Source, Value, call, library, source_of, sources_of
 from ._errors import Error, InputError
 from ._nesting import Nesting, flat, is_container, nester
 from ._values import ValueInfo, borrow, copy_out, describe, is_torch_tensor
-
-File: TypeAlias = "str | os.PathLike[str] | bytes | bytearray | memoryview"
 
 
 @dataclass(frozen=True)
@@ -182,8 +179,6 @@ def load(
         precision: The narrowest numbers that float32 layers may multiply, if the processor has instructions for them.
         structured: Return results in the model's own tuples, lists and dicts, rather than flat.
     """
-    if isinstance(data_files, str | os.PathLike | bytes | bytearray | memoryview):
-        data_files = [data_files]
     # ctypes would wrap these around in silence.
     if not (0 <= threads < 2**31 and 0 <= memory_limit < 2**64 and 0 <= instruction_limit < 2**64):
         raise ValueError("threads, memory_limit or instruction_limit is negative or too large")
@@ -201,28 +196,18 @@ def load(
         seed=seed,
         precision=precisions.index(precision),
     )
-    return Program(_source(program), [_source(file) for file in data_files], options, structured)
+    return Program(source_of(program), sources_of(data_files), options, structured)
 
 
 def arena_size(program: File) -> int:
     """In bytes, on a 32-bit microcontroller."""
-    source, handle, size = _source(program), ctypes.c_void_p(), ctypes.c_uint64()
+    source, handle, size = source_of(program), ctypes.c_void_p(), ctypes.c_uint64()
     call(library.wick_program_load, source, None, 0, handle)
     try:
         call(library.wick_program_arena_size, handle, size)
     finally:
         library.wick_program_free(handle)
     return size.value
-
-
-def _source(file: File) -> Source:
-    if isinstance(file, bytes | bytearray | memoryview):
-        data = bytes(file)  # Copies only what could change after it has been verified.
-        return Source(data=data, size=len(data))
-    path = os.fsencode(file)
-    if b"\0" in path:
-        raise ValueError(f"the path {file!r} has a null byte")
-    return Source(path=path)
 
 
 def _described(values: list[Value], name: Any, method: ctypes.c_void_p) -> tuple[ValueInfo, ...]:

@@ -6,8 +6,9 @@ import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.function.Function;
 
-/** Loads modules from inside an APK. This is the only class that needs Android. */
+/** Loads models from inside an APK. This is the only class that needs Android. */
 public final class Assets {
   private Assets() {}
 
@@ -17,6 +18,20 @@ public final class Assets {
 
   /** Maps the assets, which must be stored uncompressed. */
   public static Module load(AssetManager assets, Options options, String program, String... dataFiles)
+      throws IOException {
+    return open(assets, program, dataFiles,
+        sources -> Module.load(options, sources[0], Arrays.copyOfRange(sources, 1, sources.length)));
+  }
+
+  public static Chat openChat(AssetManager assets, Options options, String model) throws IOException {
+    return open(assets, model, new String[0], sources -> Chat.open(options, sources[0]));
+  }
+
+  public static Transcriber openTranscriber(AssetManager assets, Options options, String model) throws IOException {
+    return open(assets, model, new String[0], sources -> Transcriber.open(options, sources[0]));
+  }
+
+  private static <T> T open(AssetManager assets, String program, String[] dataFiles, Function<Source[], T> load)
       throws IOException {
     List<AssetFileDescriptor> opened = new ArrayList<>();
     try {
@@ -30,7 +45,7 @@ public final class Assets {
         sources[i] =
             Source.descriptor(asset.getParcelFileDescriptor().getFd(), asset.getStartOffset(), asset.getLength());
       }
-      return Module.load(options, sources[0], Arrays.copyOfRange(sources, 1, sources.length));
+      return load.apply(sources);
     } finally {
       for (AssetFileDescriptor asset : opened) asset.close();
     }

@@ -67,18 +67,8 @@ public final class Module implements Closeable {
   public static Module load(Options options, Source program, Source... dataFiles) {
     List<Source> sources = new ArrayList<>(Arrays.asList(dataFiles));
     sources.add(0, program);
-    byte[][] paths = new byte[sources.size()][];
-    ByteBuffer[] buffers = new ByteBuffer[sources.size()];
-    long[] ranges = new long[3 * sources.size()];
-    for (int i = 0; i < sources.size(); ++i) {
-      Source source = sources.get(i);
-      paths[i] = source.path;
-      buffers[i] = source.buffer;
-      ranges[3 * i] = source.descriptor;
-      ranges[3 * i + 1] = source.offset;
-      ranges[3 * i + 2] = source.size;
-    }
-    long handle = Native.loadProgram(paths, buffers, ranges);
+    Sources files = new Sources(sources);
+    long handle = Native.loadProgram(files.paths, files.buffers, files.ranges);
     try {
       return new Module(handle, options, sources);
     } finally {

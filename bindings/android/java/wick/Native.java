@@ -15,9 +15,9 @@ final class Native {
 
   private Native() {}
 
-  /** The C string for a path or a name. */
+  /** The C string for a path, a name or a message. */
   static byte[] encode(String text) {
-    if (text.indexOf('\0') >= 0) throw new IllegalArgumentException("a name may not contain NUL");
+    if (text.indexOf('\0') >= 0) throw new IllegalArgumentException("a name or a text may not contain NUL");
     return text.getBytes(StandardCharsets.UTF_8);
   }
 

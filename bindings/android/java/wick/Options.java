@@ -48,6 +48,11 @@ public final class Options {
     return this;
   }
 
+  /** The fields of wick_options, in their order. */
+  long[] packed() {
+    return new long[] {threads, reference ? 1 : 0, instructionLimit, memoryLimit, seed, precision};
+  }
+
   private static long checked(long limit) {
     if (limit < 0) throw new IllegalArgumentException("a limit may not be negative, but is " + limit);
     return limit;

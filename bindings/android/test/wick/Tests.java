@@ -22,7 +22,8 @@ public final class Tests {
     folder = new File(arguments[0]);
     int passed = 0;
     int failed = 0;
-    for (Class<?> suite : Arrays.asList(LoadingTest.class, NamesTest.class, ValuesTest.class, ThreadsTest.class)) {
+    Class<?>[] suites = {LoadingTest.class, NamesTest.class, ValuesTest.class, ThreadsTest.class, TasksTest.class};
+    for (Class<?> suite : suites) {
       for (Method test : suite.getDeclaredMethods()) {
         if (!test.getName().startsWith("test")) continue;
         try {

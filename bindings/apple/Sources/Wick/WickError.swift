@@ -23,10 +23,12 @@ public struct WickError: Error, CustomStringConvertible {
   public let status: Status
   /// Names the cause.
   public let description: String
+
+  package init(status: Status, description: String) { (self.status, self.description) = (status, description) }
 }
 
 /// Calls a fallible C function, whose last argument `body` is given.
-func check(_ body: (UnsafeMutablePointer<wick_error>) -> wick_status) throws {
+package func check(_ body: (UnsafeMutablePointer<wick_error>) -> wick_status) throws {
   try withUnsafeTemporaryAllocation(of: wick_error.self, capacity: 1) { storage in
     let error = storage.baseAddress!
     let status = body(error)

@@ -36,8 +36,8 @@ class LanguageModel(nn.Module):
         ).logits
 
 
-def context_of(model: Any, wanted: int | None) -> int:
-    most = getattr(model.config, "max_position_embeddings", None)
+def context_of(config: Any, wanted: int | None) -> int:
+    most = getattr(config.get_text_config(), "max_position_embeddings", None)
     if wanted is None:
         return min(most or _DEFAULT_CONTEXT, _DEFAULT_CONTEXT)
     if wanted < 8 or (most and wanted > most):
@@ -55,7 +55,7 @@ def export_language_model(
     **options: Any,
 ) -> ExportReport:
     """Leaves `model` fit only for `LanguageModel`. `options` are those of wick.export."""
-    context = context_of(model, context)
+    context = context_of(model.config, context)
     ends = model.generation_config.eos_token_id
     ends = {*(ends if isinstance(ends, list) else [ends]), tokenizer.eos_token_id} - {None}
     # The last two have the names that ExecuTorch's own exporters give them.

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import os
-import secrets
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
@@ -17,6 +16,7 @@ from torch.export import ExportedProgram
 from torch.utils._pytree import keystr, tree_leaves_with_path
 
 from .._errors import Error
+from .._files import replacing
 from .._program import Program, arena_size
 from . import quantize as quantization
 from .blame import explained
@@ -137,7 +137,7 @@ def export(
             "quantized_io must be None or, with quantize='int8' on Wick's own operators, 'int8' or 'uint8'"
         )
     path = Path(path)
-    with _replacing(path) as draft, _exporting(), progress(path.name) as begin:
+    with replacing(path) as draft, _exporting(), progress(path.name) as begin:
         calls = read_calls(example_inputs, kwargs)
         shapes = read_shapes(example_inputs, dynamic_shapes)
         if isinstance(model, ExportedProgram):
@@ -215,21 +215,6 @@ def _warn_of_fallbacks(program: Program) -> None:
         with contextlib.suppress(Error):  # Unverified, a method may need an operator that only the user's build has.
             if reason := program.fallback_reason(name):
                 warnings.warn(f"{name} runs as written, and so slowly, because {reason}", stacklevel=3)
-
-
-@contextlib.contextmanager
-def _replacing(path: Path) -> Iterator[Path]:
-    """A file that takes the place of `path` if all goes well. It is made first, so that a bad path fails at once."""
-    draft = path.with_name(f".{path.name}.{secrets.token_hex(4)}")
-    try:
-        draft.touch()
-    except OSError as error:
-        raise type(error)(error.errno, error.strerror, str(path)) from None
-    try:
-        yield draft
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 @contextlib.contextmanager

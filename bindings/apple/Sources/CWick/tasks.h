@@ -1,0 +1,1 @@
+../../../../tasks/include/wick/tasks.h
