@@ -5,6 +5,8 @@
 #include "backends/cpu/channels_last.h"
 #include "backends/cpu/lowering.h"
 #include "backends/cpu/rounding.h"
+#include "kernels/quantized/winograd.h"
+#include "kernels/simd/dispatch.h"
 #include "optimizer/fuse/weights.h"
 #include "optimizer/ir/codes.h"
 #include "optimizer/raise/writer.h"
@@ -18,6 +20,9 @@ using quantized::kSpareColumns;
 
 // A longer sum of codes could pass 32 bits.
 constexpr Index kLongestSum = 1 << 16;
+// Transformed filters are eight times as large, and each is read for a dozen tiles. The first layers gain most.
+constexpr Index kMostWinogradBytes = Index{8} << 20;
+constexpr int64_t kFewestWinogradTiles = 24;
 
 const quantized::Kernel* find_kernel(Activations activations, Format format) {
   return quantized::find_kernel(activations, format, quantized::processor_features());
@@ -48,15 +53,6 @@ Operand* int_constant(Graph& graph, const std::vector<int32_t>& values) {
   return graph.constant(ScalarType::kInt32, {std::ssize(values)}, [&](std::byte* bytes) {
     std::copy(values.begin(), values.end(), reinterpret_cast<int32_t*>(bytes));
   });
-}
-
-// Whether the weights suit kInt8InParts shows only once they are packed.
-void pack(Graph& graph, const StoredWeight& weight, bool for_many_rows, NarrowLayer& op) {
-  const bool is_plain = for_many_rows && op.kernel->needs == 0;
-  const quantized::Kernel* in_parts = is_plain ? find_kernel(Activations::kCodes, Format::kInt8InParts) : nullptr;
-  const auto parts = in_parts != nullptr ? pack_in_parts(graph, *in_parts, weight, op.groups) : std::nullopt;
-  if (parts) op.kernel = in_parts;
-  op.weights = parts ? *parts : pack_for(graph, *op.kernel, weight, op.groups);
 }
 
 // The zero point, and whatever the kernel adds to the codes, go into the bias.
@@ -133,9 +129,9 @@ bool NarrowLowering::choose_for_codes(Plan& plan, bool may_pack) const {
 
 std::optional<NarrowLowering::Plan> NarrowLowering::plan_for_floats(const optimizer::Convolution& layer,
                                                                     bool inputs_first) const {
-  const Format format = precision_ == Precision::kFloat16 ? Format::kFloat16 : Format::kBFloat16;
+  const Format format = options_.precision == Precision::kFloat16 ? Format::kFloat16 : Format::kBFloat16;
   // Each group should fill its panel.
-  if (precision_ == Precision::kFloat32 || !layer.weight->is_constant ||
+  if (options_.precision == Precision::kFloat32 || !layer.weight->is_constant ||
       layer.weight->bound(inputs_first ? 1 : 0) / layer.groups < quantized::kPanelColumns) {
     return std::nullopt;
   }
@@ -166,11 +162,50 @@ std::optional<NarrowLowering::Plan> NarrowLowering::plan_for(const Node& node, b
   if (layer.weight->made_by<Decode>() == nullptr && !is_dequantized(*layer.weight))
     return plan_for_floats(layer, inputs_first);
   std::optional<StoredWeight> weight = StoredWeight::of_codes(graph_, layer, inputs_first);
-  if (!weight || !(takes_dequantized_ || weight->panels)) return std::nullopt;
+  if (!weight || !(options_.takes_dequantized || weight->panels)) return std::nullopt;
   Plan plan{layer, std::move(*weight)};
   for (size_t i = 0; i < layer.factors.size() && !plan.weight.has_groups(); ++i)
     plan.weight.scales[i] *= layer.factors[i];
   return choose_for_codes(plan, may_pack) ? std::optional(std::move(plan)) : std::nullopt;
+}
+
+bool NarrowLowering::suits_winograd(const Plan& plan, const Operand& out) const {
+  const auto is_plain = [](const Window& w) { return w.size == 3 && w.stride == 1 && w.dilation == 1; };
+  const std::vector<Window>& windows = plan.layer.windows;
+  const Sizes& shape = plan.weight.shape;
+  if (!options_.uses_winograd || simd_level() < SimdLevel::kAvx2 || plan.layer.groups > 1 || windows.size() != 2 ||
+      !std::all_of(windows.begin(), windows.end(), is_plain) ||
+      std::min(shape[0], shape[1]) < quantized::kPanelColumns) {
+    return false;
+  }
+  const int height = plan.layer.channels_last ? 1 : 2;
+  const int64_t tiles = int64_t{out.bound(0)} * divide_up(out.bound(height), 4) * divide_up(out.bound(height + 1), 4);
+  return tiles >= kFewestWinogradTiles && 10 * tiles <= out.numel() / shape[0] &&
+         winograd_bytes_ + quantized::winograd_weight_bytes(shape[1], shape[0]) <= kMostWinogradBytes;
+}
+
+// Whether the weights suit Winograd's method or kInt8InParts shows only in their codes.
+std::vector<int32_t> NarrowLowering::pack(const Plan& plan, const Operand& out, NarrowLayer& op) {
+  std::vector<int32_t> sums;
+  if (plan.kernel == nullptr) {
+    op.weights.codes = pack_depthwise(graph_, plan.weight, sums);
+    return sums;
+  }
+  const bool lacks_dots = plan.packs_for_rows && plan.kernel->needs == 0;
+  if (lacks_dots && suits_winograd(plan, out)) op.weights.codes = pack_for_winograd(graph_, plan.weight, sums);
+  if (op.weights.codes != nullptr) {
+    winograd_bytes_ += op.weights.codes->nbytes();
+    op.is_winograd = true;
+    op.kernel = nullptr;
+    return sums;
+  }
+  const quantized::Kernel* in_parts = lacks_dots ? find_kernel(Activations::kCodes, Format::kInt8InParts) : nullptr;
+  const auto parts = in_parts != nullptr ? pack_in_parts(graph_, *in_parts, plan.weight, op.groups) : std::nullopt;
+  if (parts) op.kernel = in_parts;
+  op.weights = parts ? *parts : pack_for(graph_, *op.kernel, plan.weight, op.groups);
+  const bool has_zero_points =
+      op.kernel->activations == Activations::kCodes || (plan.round != nullptr && plan.round->dims > 0);
+  return has_zero_points ? sum_columns(graph_, *op.kernel, op.weights, op.groups, op.filters) : std::vector<int32_t>();
 }
 
 // `op.x` is still the floats.
@@ -210,14 +245,7 @@ Node* NarrowLowering::lower(Node* node, bool may_pack) {
   }
 
   const bool has_integer_sums = kernel == nullptr || kernel->activations == Activations::kCodes;
-  const bool has_zero_points = has_integer_sums || (round != nullptr && round->dims > 0);
-  std::vector<int32_t> sums;
-  if (kernel == nullptr) {
-    op.weights.codes = pack_depthwise(graph_, weight, sums);
-  } else {
-    pack(graph_, weight, packs_for_rows, op);
-    if (has_zero_points) sums = sum_columns(graph_, *op.kernel, op.weights, op.groups, op.filters);
-  }
+  const std::vector<int32_t> sums = pack(*planned, *node->out(), op);
 
   Node* last = nullptr;
   if (const auto* coded = node->as<CodedLayer>()) {
@@ -226,11 +254,14 @@ Node* NarrowLowering::lower(Node* node, bool may_pack) {
   } else {
     if (dequantize != nullptr) op.encoding = {dequantize->encoding.scale, dequantize->encoding.zero_point};
     if (has_integer_sums) op.scales = padded_constant(graph_, weight.scales);
-    if (has_zero_points) op.column_sums = int_constant(graph_, sums);
+    if (!sums.empty()) op.column_sums = int_constant(graph_, sums);
     op.bias = padded_constant(graph_, *bias);
     last = take_ending(node, layer.channels_last, op);
   }
-  report_engine(graph_, *node, weight.elements->is_float() ? "cpu, 16 bits" : "cpu, quantized");
+  report_engine(graph_, *node,
+                op.is_winograd                ? "cpu, quantized, Winograd"
+                : weight.elements->is_float() ? "cpu, 16 bits"
+                                              : "cpu, quantized");
 
   const auto insert = [&](Operand* result) {
     if (planned->round != nullptr) round_input(last, *planned, op);

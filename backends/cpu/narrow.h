@@ -10,9 +10,13 @@ namespace wick::cpu {
 
 class NarrowLowering {
  public:
-  // Without `takes_dequantized`, layers whose weights are dequantized int8 are left to another target.
-  NarrowLowering(Graph& graph, Precision precision, bool takes_dequantized)
-      : graph_(graph), precision_(precision), takes_dequantized_(takes_dequantized) {}
+  struct Options {
+    Precision precision = Precision::kFloat32;
+    bool takes_dequantized = true;  // Otherwise layers whose weights are dequantized int8 are left to another target.
+    bool uses_winograd = true;
+  };
+
+  NarrowLowering(Graph& graph, Options options) : graph_(graph), options_(options) {}
 
   bool suits(const Node& node) const { return plan_for(node, false).has_value(); }
   // Gives the node that has the result, or null if the layer does not suit.
@@ -31,11 +35,14 @@ class NarrowLowering {
   std::optional<Plan> plan_for(const Node& node, bool may_pack) const;
   bool choose_for_codes(Plan& plan, bool may_pack) const;
   std::optional<Plan> plan_for_floats(const optimizer::Convolution& layer, bool inputs_first) const;
+  bool suits_winograd(const Plan& plan, const Operand& out) const;
+  // Gives the sums of the columns, if the activations have zero points.
+  std::vector<int32_t> pack(const Plan& plan, const Operand& out, NarrowLayer& op);
   void round_input(Node* next, const Plan& plan, NarrowLayer& op);
 
   Graph& graph_;
-  Precision precision_;
-  bool takes_dequantized_;
+  Options options_;
+  Index winograd_bytes_ = 0;
   // Layers that read one tensor share its codes: the tensor as they read it, and whether they need blocks.
   std::map<std::pair<const Operand*, bool>, std::pair<Operand*, Rounded>> rounded_;
 };

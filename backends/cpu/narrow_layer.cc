@@ -2,6 +2,7 @@
 
 #include "backends/cpu/ending.h"
 #include "backends/cpu/windows.h"
+#include "kernels/quantized/winograd.h"
 #include "portable_ops/shape/views.h"
 #include "tuned_ops/matrix/operands.h"
 
@@ -17,6 +18,7 @@ bool decodes(const NarrowLayer& op) {
 }
 
 int64_t scratch_bytes(const NarrowLayer& op) {
+  if (op.is_winograd) return quantized::winograd_scratch_bytes(op.channels);
   Index taps = 1;
   for (const Window& window : op.windows) taps *= window.size;
   return op.kernel != nullptr ? quantized::scratch_bytes(*op.kernel, op.weights.depth)
@@ -92,6 +94,8 @@ Status NarrowLayer::run(Context& ctx, const Frame& frame) const {
   WICK_TRY(ctx.scratch(scratch, ctx.workers.count() * scratch_bytes(*this)));
   if (kernel != nullptr) {
     quantized::multiply(ctx.workers, *kernel, weights.in(frame), layer, scratch);
+  } else if (is_winograd) {
+    quantized::convolve_by_winograd(ctx.workers, frame[weights.codes].data(), layer, scratch);
   } else {
     quantized::convolve_depthwise(ctx.workers, frame[weights.codes].data<int16_t>(), layer, scratch);
   }

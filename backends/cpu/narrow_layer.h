@@ -18,7 +18,8 @@ struct NarrowLayer {
   void reserve(Needs& needs, const Frame& frame) const;
   Status run(Context& ctx, const Frame& frame) const;
 
-  const quantized::Kernel* kernel = nullptr;  // Null if it is depthwise.
+  const quantized::Kernel* kernel = nullptr;  // Null if it is depthwise, or goes by Winograd's method.
+  bool is_winograd = false;
   std::vector<Window> windows;
   Index groups, channels, filters;
   Inputs shape;  // That a linear layer's result is given.

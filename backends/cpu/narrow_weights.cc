@@ -6,6 +6,7 @@
 
 #include "kernels/moves/moves.h"
 #include "kernels/quantized/excess.h"
+#include "kernels/quantized/winograd.h"
 #include "optimizer/fuse/weights.h"
 #include "optimizer/ir/codes.h"
 #include "portable_ops/quantized/panels.h"
@@ -195,6 +196,30 @@ std::optional<PackedWeights> pack_in_parts(Graph& graph, const quantized::Kernel
   });
   weight.elements->release_pages();
   return packed;
+}
+
+Operand* pack_for_winograd(Graph& graph, const StoredWeight& weight, std::vector<int32_t>& sums) {
+  const ColumnReader reader(weight);
+  const Index filters = weight.shape[0];
+  const Index depth = reader.depth();
+  std::vector<int8_t> codes(filters * depth);
+  sums.assign(filters + quantized::kSpareColumns, 0);
+  for (Index i = 0; i < filters; ++i) {
+    reader.read(i, &codes[i * depth]);
+    int64_t size = 0;
+    for (const int8_t code : std::span(codes).subspan(i * depth, depth)) sums[i] += code, size += std::abs(code);
+    if (size > quantized::kLargestWinogradFilter) return nullptr;
+  }
+  const Index bytes = quantized::winograd_weight_bytes(weight.shape[1], filters);
+  return graph.packed(*weight.elements, "int8 winograd of " + std::to_string(weight.shape[1]), ScalarType::kUInt8,
+                      {bytes}, [&](std::byte* packed) {
+                        std::fill_n(packed, bytes, std::byte{0});
+                        graph.workers().for_ranges(
+                            divide_up(filters, kPanelColumns), Workers::kMinTaskCost, [&](Index begin, Index end, int) {
+                              for (Index i = begin * kPanelColumns; i < std::min(end * kPanelColumns, filters); ++i)
+                                quantized::transform_filter(&codes[i * depth], weight.shape[1], i, filters, packed);
+                            });
+                      });
 }
 
 Operand* pack_depthwise(Graph& graph, const StoredWeight& weight, std::vector<int32_t>& sums) {

@@ -39,7 +39,8 @@ PackedWeights pack_for(Graph& graph, const quantized::Kernel& kernel, const Stor
 // For the kernel of kInt8InParts. Empty if so much is in excess that another is faster.
 std::optional<PackedWeights> pack_in_parts(Graph& graph, const quantized::Kernel& kernel, const StoredWeight& weight,
                                            Index groups);
-// For convolve_depthwise. It also gives the sum of each channel's codes.
+// These two also give the sum of each output's codes. The first gives null if some filter's codes are too large.
+Operand* pack_for_winograd(Graph& graph, const StoredWeight& weight, std::vector<int32_t>& sums);
 Operand* pack_depthwise(Graph& graph, const StoredWeight& weight, std::vector<int32_t>& sums);
 
 // The `column_sums` of quantized::Results. Floats are given as their bits.

@@ -57,7 +57,9 @@ Positions positions_of(const std::vector<Node*>& nodes) {
 }
 
 CpuTarget::CpuTarget(Graph& graph, Options options)
-    : graph_(graph), options_(options), narrow_(graph, options.precision, options.takes_dequantized) {
+    : graph_(graph),
+      options_(options),
+      narrow_(graph, {options.precision, options.takes_dequantized, options.uses_winograd}) {
   if (options.uses_winograd) tiles_ = choose_winograd_tiles(graph, options.uses_pixels);
   if (!graph.state.empty()) near_state_ = nodes_near_state(graph.nodes());
 }

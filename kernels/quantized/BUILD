@@ -24,6 +24,7 @@ wick_library(
         "layer.cc",
         "results.cc",
         "tiles.cc",
+        "winograd.cc",
     ],
     hdrs = [
         "codes.h",
@@ -32,6 +33,7 @@ wick_library(
         "layer.h",
         "results.h",
         "tiles.h",
+        "winograd.h",
     ],
     textual_hdrs = glob(["*-inl.h"]),
     deps = [

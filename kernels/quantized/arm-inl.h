@@ -193,21 +193,6 @@ struct Halves {
   }
 };
 
-inline constexpr Kernel kKernels[] = {
-    {"i8mm", Activations::kCodes, Format::kInt8ByEights, kArmI8mm, 6, Matrices::multiply, Matrices::arrange, 1},
-    line<Dot<Activations::kCodes, Format::kInt8>>("dot", kArmDot),
-    line<Dot<Activations::kBlocks, Format::kInt4>>("dot", kArmDot),
-    line<Dot<Activations::kBlocks, Format::kInt8>>("dot", kArmDot),
-    line<LongProducts<Activations::kCodes, Format::kInt8>>("neon"),
-    line<LongProducts<Activations::kBlocks, Format::kInt4>>("neon"),
-    line<LongProducts<Activations::kBlocks, Format::kInt8>>("neon"),
-    line<Decoding<Format::kInt4>>("decoding"),
-    line<Decoding<Format::kInt8>>("decoding"),
-    line<BFloatPairs>("bf16", kArmBf16),
-    {"fp16", Activations::kFloats, Format::kFloat16, kArmFp16, kTileRows, Halves::multiply,
-     copy_padded<hwy::float16_t, kChunkDepth>, 2},
-};
-
 }  // namespace wick::quantized::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 #endif

@@ -90,16 +90,8 @@ struct Widened : Words<Activations::kCodes, Format::kInt8> {
   template <int kStep>
   HWY_INLINE static void add(Ints& sum, const std::byte* left, Shorts right) {
     const Shorts pair = hn::BitCast(ShortTag(), repeat_word(left + kStep % 2 * kDepth + kStep / 2 * 4));
-#if WICK_WIDE_X86
-    // This way the tile fits the 16 registers of AVX2 exactly.
-    Ints product;
-    asm volatile("vpmaddwd %3, %2, %1\nvpaddd %1, %0, %0"
-                 : "+v"(sum.raw), "=&v"(product.raw)
-                 : "v"(pair.raw), "v"(right.raw));
-#else
     sum = hn::Add(sum, hn::WidenMulPairwiseAdd(IntTag(), pair, right));
     pin(sum);
-#endif
   }
 };
 

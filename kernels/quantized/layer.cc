@@ -8,13 +8,13 @@
 namespace wick::quantized {
 namespace {
 
-constexpr Index kBlockBytes = 192 * 1024;
+constexpr Index kBlockBytes = 300 * 1024;
 constexpr Index kWidestBlock = 512;
 constexpr Index kWidestSums = 4 * (kWidestBlock + kSpareColumns);  // In bytes.
 constexpr Index kStripBytes = 12 * 1024;
 constexpr Index kMostTileRows = 6;
 constexpr Index kLineBytes = 64;
-// Runs are copied in pieces of this size, so the last may reach into the next run, or into a row's padding.
+// Short runs are copied in pieces of this size, so the last may reach into the next run, or into a row's padding.
 constexpr Index kPiece = 16;
 
 Index row_bytes(Index depth, Index element_size) { return round_up(depth, kBlockDepth) * element_size + kPiece; }
@@ -73,6 +73,7 @@ class Gatherer {
 
  private:
   static void copy(const std::byte* from, Index bytes, std::byte* to) {
+    if (bytes > 8 * kPiece) return void(std::memcpy(to, from, bytes));
     for (Index i = 0; i < bytes; i += kPiece) std::memcpy(to + i, from + i, kPiece);
   }
 

@@ -21,14 +21,20 @@ TEST_P(Quantized, EachLineOfTheTableAgreesWithPlainLoops) {
   for (const Kernel& kernel : all_kernels()) {
     if ((kernel.needs & ~processor_features()) != 0) continue;
     for (uint32_t seed = 0; seed < 120; ++seed) {
-      ASSERT_TRUE(agrees_on_random_layer(&kernel, seed))
+      ASSERT_TRUE(agrees_on_random_layer(Method::kTiles, &kernel, seed))
           << kernel.name << ", line " << &kernel - all_kernels().data() << ", seed " << seed;
     }
   }
 }
 
 TEST_P(Quantized, DepthwiseLayersAgreeWithPlainLoops) {
-  for (uint32_t seed = 0; seed < 300; ++seed) ASSERT_TRUE(agrees_on_random_layer(nullptr, seed)) << seed;
+  for (uint32_t seed = 0; seed < 300; ++seed)
+    ASSERT_TRUE(agrees_on_random_layer(Method::kDepthwise, nullptr, seed)) << seed;
+}
+
+TEST_P(Quantized, WinogradIsExact) {
+  for (uint32_t seed = 0; seed < 80; ++seed)
+    ASSERT_TRUE(agrees_on_random_layer(Method::kWinograd, nullptr, seed)) << seed;
 }
 
 TEST_P(Quantized, EveryProcessorHasALineForEachKindOfCodes) {

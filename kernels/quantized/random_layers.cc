@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "kernels/quantized/excess.h"
+#include "kernels/quantized/winograd.h"
 #include "kernels/small_float.h"
 
 namespace wick::quantized {
@@ -30,12 +31,14 @@ struct Memory {
   int8::Scaling scalings[kMostColumns];
   int32_t table[Requantization::kRowCount * (kMostColumns + kSpareColumns)];
   float out[kMostElements];
-  alignas(64) std::byte scratch[1 << 17];
+  alignas(64) std::byte scratch[1 << 18];
+  alignas(64) std::byte transformed[72 * 48 * 96];
 } memory;
 
 class Trial {
  public:
-  Trial(const Kernel* kernel, uint32_t seed) : kernel_(kernel), state_(seed + 1), is_extreme_(seed % 4 == 3) {}
+  Trial(Method method, const Kernel* kernel, uint32_t seed)
+      : method_(method), kernel_(kernel), state_(seed + 1), is_extreme_(seed % 4 == 3) {}
 
   bool agrees() {
     choose_shape();
@@ -43,8 +46,9 @@ class Trial {
     choose_weights();
     if (format_ == Format::kInt8InParts) split_weights();
     choose_results();
-    kernel_ != nullptr ? multiply({}, *kernel_, weights_, layer_, memory.scratch)
-                       : convolve_depthwise({}, memory.depthwise, layer_, memory.scratch);
+    if (method_ == Method::kTiles) multiply({}, *kernel_, weights_, layer_, memory.scratch);
+    if (method_ == Method::kDepthwise) convolve_depthwise({}, memory.depthwise, layer_, memory.scratch);
+    if (method_ == Method::kWinograd) convolve_by_winograd({}, memory.transformed, layer_, memory.scratch);
     for (Index row = 0; row < layer_.images * layer_.axes[1].positions * layer_.axes[2].positions; ++row) {
       for (Index column = 0; column < columns_; ++column) {
         if (!is_right(row, column)) return false;
@@ -68,11 +72,13 @@ class Trial {
     layer_ = {between(1, has_windows ? 2 : 15), is_grouped_ ? 1 : between(1, 2), between(1, has_windows ? 26 : 300),
               between(1, 90)};
     if (activations_ == Activations::kBlocks) layer_.channels = round_up(layer_.channels, kBlockDepth);
-    if (kernel_ == nullptr) layer_ = {layer_.images, between(1, 90), 1, 1};
+    if (method_ == Method::kDepthwise) layer_ = {layer_.images, between(1, 90), 1, 1};
+    if (method_ == Method::kWinograd) layer_ = {layer_.images, 1, between(1, 35), layer_.filters};
     for (int d = 1; d < 3 && has_windows; ++d) {
       pixels::Axis& axis = layer_.axes[d];
       axis = {.pixels = between(1, 5 * d), .positions = between(1, 5 * d), .taps = between(1, 2 + d)};
       axis.stride = between(1, 2), axis.padding = between(0, 2), axis.dilation = between(1, 2);
+      if (method_ == Method::kWinograd) axis = {axis.pixels + 3, axis.positions + 3, 3, 1, axis.padding};
     }
     depth_ = layer_.taps() * layer_.channels;
     columns_ = layer_.groups * layer_.filters;
@@ -103,6 +109,8 @@ class Trial {
       weights_.scales.is_bfloat ? void(reinterpret_cast<BFloat16*>(memory.group_scales)[i] = BFloat16(-factor()))
                                 : void(memory.group_scales[i] = factor());
     }
+    if (method_ == Method::kWinograd)
+      std::fill_n(memory.transformed, winograd_weight_bytes(layer_.channels, columns_), std::byte{0});
     for (Index column = 0; column < columns_; ++column) {
       int8_t* codes = memory.weights[column];
       uint16_t halves[kMostDepth];
@@ -112,9 +120,10 @@ class Trial {
         const float value = static_cast<float>(codes[k]) / 64;
         halves[k] = format_ == Format::kFloat16 ? Half(value).bits : BFloat16(value).bits;
         memory.column_sums[column] += codes[k];
-        if (kernel_ == nullptr && k <= depth_) memory.depthwise[k * columns_ + column] = codes[k];
+        if (method_ == Method::kDepthwise && k <= depth_) memory.depthwise[k * columns_ + column] = codes[k];
       }
-      if (kernel_ == nullptr) continue;
+      if (method_ == Method::kWinograd) transform_filter(codes, layer_.channels, column, columns_, memory.transformed);
+      if (method_ != Method::kTiles) continue;
       const Index place = column / layer_.filters * round_up(layer_.filters, kPanelColumns) + column % layer_.filters;
       pack_column(format_, bits_of(format_) == 16 ? static_cast<void*>(halves) : codes, depth, place % kPanelColumns,
                   memory.panels + place / kPanelColumns * weights_.panel_bytes());
@@ -199,6 +208,7 @@ class Trial {
     return std::abs(error) <= (format_ == Format::kFloat16 ? 8e-3 : 4e-6) * (size * scale + 1);
   }
 
+  Method method_;
   const Kernel* kernel_;
   uint64_t state_;
   bool is_extreme_;
@@ -212,6 +222,8 @@ class Trial {
 
 }  // namespace
 
-bool agrees_on_random_layer(const Kernel* kernel, uint32_t seed) { return Trial(kernel, seed).agrees(); }
+bool agrees_on_random_layer(Method method, const Kernel* kernel, uint32_t seed) {
+  return Trial(method, kernel, seed).agrees();
+}
 
 }  // namespace wick::quantized

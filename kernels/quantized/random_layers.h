@@ -5,8 +5,10 @@
 
 namespace wick::quantized {
 
-// Whether a random layer on that kernel, or a depthwise one with null, gives what the plain loops do. Codes must be
-// equal. One seed in four has only the most extreme codes, which would saturate a careless sum.
-bool agrees_on_random_layer(const Kernel* kernel, uint32_t seed);
+enum class Method : uint8_t { kTiles, kDepthwise, kWinograd };
+
+// Whether a random layer gives what the plain loops do. Codes must be equal. One seed in four has only the most extreme
+// codes, which would saturate a careless sum. Only kTiles takes a kernel.
+bool agrees_on_random_layer(Method method, const Kernel* kernel, uint32_t seed);
 
 }  // namespace wick::quantized

@@ -6,6 +6,8 @@
 //   Left load_left(row)   a row's chunk
 //   right<kStep>(panel)   a vector of columns for one step
 //   Sum, zero(), add<kStep>(sum, left, right), total(sum)
+//
+// Those for blocks have start(block) and total(sum, block) too. `arrange` and add_two<kStep> are optional.
 #if defined(WICK_QUANTIZED_TILE_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef WICK_QUANTIZED_TILE_INL_H
 #undef WICK_QUANTIZED_TILE_INL_H
@@ -87,7 +89,11 @@ class Tile {
     WICK_UNROLLED for (int v = 0; v < kVectors; ++v) right[v] =
         Dots::template right<kStep>(panels_[v / kPanelVectors] + v % kPanelVectors * sizeof(Ints));
     WICK_UNROLLED for (int r = 0; r < kRows; ++r) {
-      WICK_UNROLLED for (int v = 0; v < kVectors; ++v) Dots::template add<kStep>(sums[r][v], left[r], right[v]);
+      if constexpr (kVectors == 2 && requires { Dots::template add_two<kStep>(sums[r], left[r], right); }) {
+        Dots::template add_two<kStep>(sums[r], left[r], right);
+      } else {
+        WICK_UNROLLED for (int v = 0; v < kVectors; ++v) Dots::template add<kStep>(sums[r][v], left[r], right[v]);
+      }
     }
     if constexpr (kStep + 1 < Dots::kSteps) take_steps<kStep + 1>(left, sums);
   }

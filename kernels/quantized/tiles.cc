@@ -9,7 +9,37 @@
 
 namespace wick::quantized::HWY_NAMESPACE {
 
-#if !WICK_WIDE_X86 && !WICK_NEON
+#if WICK_WIDE_X86
+inline constexpr Kernel kKernels[] = {
+    line<VnniCodes>("vnni", kVnni),
+    line<VnniBlocks<Format::kInt4>>("vnni", kVnni),
+    line<VnniBlocks<Format::kInt8>>("vnni", kVnni),
+    line<WidenedTightly>("widened"),
+    line<PairsInParts>("in_parts"),
+    line<ShortSums>("short_sums"),
+    line<MovedSigns>("moved_signs"),
+    line<Decoding<Format::kInt4>>("decoding"),
+    line<Decoding<Format::kInt8>>("decoding"),
+#if HWY_TARGET == HWY_AVX3
+    line<BFloatPairs>("bf16", kAvx512Bf16),
+#endif
+};
+#elif WICK_NEON
+inline constexpr Kernel kKernels[] = {
+    {"i8mm", Activations::kCodes, Format::kInt8ByEights, kArmI8mm, 6, Matrices::multiply, Matrices::arrange, 1},
+    line<Dot<Activations::kCodes, Format::kInt8>>("dot", kArmDot),
+    line<Dot<Activations::kBlocks, Format::kInt4>>("dot", kArmDot),
+    line<Dot<Activations::kBlocks, Format::kInt8>>("dot", kArmDot),
+    line<LongProducts<Activations::kCodes, Format::kInt8>>("neon"),
+    line<LongProducts<Activations::kBlocks, Format::kInt4>>("neon"),
+    line<LongProducts<Activations::kBlocks, Format::kInt8>>("neon"),
+    line<Decoding<Format::kInt4>>("decoding"),
+    line<Decoding<Format::kInt8>>("decoding"),
+    line<BFloatPairs>("bf16", kArmBf16),
+    {"fp16", Activations::kFloats, Format::kFloat16, kArmFp16, kTileRows, Halves::multiply,
+     copy_padded<hwy::float16_t, kChunkDepth>, 2},
+};
+#else
 inline constexpr Kernel kKernels[] = {
     line<Widened>("widened"),
     line<PlainBlocks<Format::kInt4>>("plain"),

@@ -47,6 +47,7 @@ void pack_column(Format format, const void* elements, Index depth, Index column,
     case Format::kInt8ByEights:
       return spread<8>(from, depth, column, panel);
     case Format::kBFloat16:
+    case Format::kInt16:
       return spread<4>(from, 2 * depth, column, panel);
     case Format::kFloat16:
       return spread<2>(from, 2 * depth, column, panel);

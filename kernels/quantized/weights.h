@@ -4,7 +4,7 @@
 //
 //   kInt8               four codes
 //   kInt4               eight codes plus 8: the first four in the low nibbles, and the next four in the high ones
-//   kBFloat16           two numbers
+//   kBFloat16, kInt16   two numbers
 //
 // kInt8InParts is kInt8 with an Excess. The other formats give a column eight bytes (kInt8ByEights) or two (kFloat16).
 // Missing rows and columns are zeros.
@@ -23,7 +23,7 @@ inline constexpr Index kChunkDepth = 16;
 // Groups of weights that share a scale are multiples of this, and so many activations share one if they go by blocks.
 inline constexpr Index kBlockDepth = 32;
 
-enum class Format : uint8_t { kInt8, kInt4, kInt8ByEights, kInt8InParts, kBFloat16, kFloat16 };
+enum class Format : uint8_t { kInt8, kInt4, kInt8ByEights, kInt8InParts, kBFloat16, kFloat16, kInt16 };
 
 constexpr Index bits_of(Format format) { return format == Format::kInt4 ? 4 : format >= Format::kBFloat16 ? 16 : 8; }
 

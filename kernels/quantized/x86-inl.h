@@ -23,6 +23,21 @@ HWY_INLINE Shorts sum_pairs(Bytes magnitudes, Bytes codes) {
 
 HWY_INLINE Ints widen_pairs(Shorts sums) { return hn::WidenMulPairwiseAdd(IntTag(), sums, shorts(1)); }
 
+// This way a tile fits the 16 registers of AVX2 exactly, and no sum follows its own product at once.
+#define WICK_ADD_TWO(multiply, add, sums, word, right)                                                 \
+  Ints product;                                                                                        \
+  Ints repeated = repeat_word(word);                                                                   \
+  asm volatile(multiply " %3, %4, %2\n" multiply " %3, %5, %3\n" add " %2, %0, %0\n" add " %3, %1, %1" \
+               : "+v"((sums)[0].raw), "+v"((sums)[1].raw), "=&v"(product.raw), "+&v"(repeated.raw)     \
+               : "v"((right)[0].raw), "v"((right)[1].raw))
+
+struct WidenedTightly : Widened {
+  template <int kStep>
+  HWY_INLINE static void add_two(Ints* sums, const std::byte* left, const Shorts* right) {
+    WICK_ADD_TWO("vpmaddwd", "vpaddd", sums, left + kStep % 2 * kDepth + kStep / 2 * 4, right);
+  }
+};
+
 // A block puts 16 products of at most 15 * 128 in each lane, so its sums fit 16 bits.
 struct ShortSums : Words<Activations::kBlocks, Format::kInt4> {
   using Sum = Shorts;
@@ -49,10 +64,13 @@ struct ShortSums : Words<Activations::kBlocks, Format::kInt4> {
 
   template <int kStep>
   HWY_INLINE static void add(Shorts& sum, const std::byte* left, Bytes right) {
-    Shorts product;
-    asm volatile("vpmaddubsw %3, %2, %1\nvpaddw %1, %0, %0"
-                 : "+v"(sum.raw), "=&v"(product.raw)
-                 : "v"(right.raw), "v"(repeat_word(left + 4 * kStep).raw));
+    sum = hn::Add(sum, sum_pairs(right, hn::BitCast(ByteTag(), repeat_word(left + 4 * kStep))));
+    pin(sum);
+  }
+
+  template <int kStep>
+  HWY_INLINE static void add_two(Shorts* sums, const std::byte* left, const Bytes* right) {
+    WICK_ADD_TWO("vpmaddubsw", "vpaddw", sums, left + 4 * kStep, right);
   }
 };
 
@@ -147,21 +165,6 @@ struct BFloatPairs : Words<Activations::kFloats, Format::kBFloat16> {
   }
 };
 #endif
-
-inline constexpr Kernel kKernels[] = {
-    line<VnniCodes>("vnni", kVnni),
-    line<VnniBlocks<Format::kInt4>>("vnni", kVnni),
-    line<VnniBlocks<Format::kInt8>>("vnni", kVnni),
-    line<Widened>("widened"),
-    line<PairsInParts>("in_parts"),
-    line<ShortSums>("short_sums"),
-    line<MovedSigns>("moved_signs"),
-    line<Decoding<Format::kInt4>>("decoding"),
-    line<Decoding<Format::kInt8>>("decoding"),
-#if HWY_TARGET == HWY_AVX3
-    line<BFloatPairs>("bf16", kAvx512Bf16),
-#endif
-};
 
 }  // namespace wick::quantized::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

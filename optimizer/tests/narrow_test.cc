@@ -100,6 +100,29 @@ TEST_P(Narrow, IntegerLayersGiveTheCodesOfFirmware) {
   }
 }
 
+// Codes that lie near zero, as trained ones do, take other kernels than random ones. The largest must take none of
+// those.
+TEST_P(Narrow, EveryWayToConvolveIsExact) {
+  for (const auto& [side, channels, largest] :
+       {std::tuple<Index, Index, int64_t>{23, 20, 128}, {5, 40, 70}, {20, 240, -128}}) {
+    const Sizes image = {1, side, side, channels};
+    Built test([&, largest = largest](Builder& b) {
+      Draw draw(7);
+      std::vector<int64_t> codes(size_t{17} * 9 * image[3]);
+      for (int64_t& code : codes) code = largest < 0 ? largest : draw.between(-largest, largest - 1);
+      std::vector<int64_t> scalings;
+      for (int i = 0; i < 17; ++i) scalings.insert(scalings.end(), {i, 1 << 30, largest < 0 ? 49 : 41});
+      return b.op("wick_int8::conv2d.out",
+                  {input(b.graph, kInt8, image), constant(b.graph, Array::of({17, 3, 3, image[3]}, codes).as(kInt8)),
+                   constant(b.graph, Array::of({17, 3}, scalings).as(kInt32)), Ints{1, 1}, Ints{1, 1, 1, 1}, Ints{1, 1},
+                   int64_t{5}, int64_t{0}, int64_t{-128}, int64_t{127}},
+                  {1, image[1], image[2], 17}, kInt8);
+    });
+    const Array lowest = Array::of(image, std::vector<int8_t>(side * side * channels, INT8_MIN));
+    EXPECT_TRUE(test.agrees({largest < 0 ? lowest : Draw(8).codes(image)}, 0)) << side;
+  }
+}
+
 TEST_P(Narrow, LinearLayersReadEachFormatWithEachRounding) {
   for (uint32_t seed = 0; seed < 72; ++seed) {
     Draw draw(seed);
