@@ -208,9 +208,16 @@ MODELS = [
     smollm2_decode,
 ]
 # Whether each quantized model takes dynamic (True) or static (False) int8.
-INT8 = {keyword_spotter: False, resnet18: False, minilm: True}
+INT8 = {keyword_spotter: False, mobilenet_v2: False, resnet18: False, minilm: True, whisper_encoder: True}
 # About twice the relative error that ExecuTorch's runtime has.
-QUANTIZED_L2 = {keyword_spotter: 0.02, resnet18: 0.02, minilm: 0.11, smollm2_decode: 0.5}
+QUANTIZED_L2 = {
+    keyword_spotter: 0.02,
+    mobilenet_v2: 0.3,
+    resnet18: 0.02,
+    minilm: 0.11,
+    whisper_encoder: 0.3,
+    smollm2_decode: 0.5,
+}
 # The ONNX exporter takes many minutes on an unrolled istft, and has no mutable buffers.
 NO_ONNX = {stft_round_trip, smollm2_decode}
 

@@ -54,17 +54,19 @@ class Case:
     def inputs(self, call: int) -> list[np.ndarray]:
         return [np.load(self.folder / name) for name in self.calls[call]["inputs"]]
 
+    def expected(self, call: int) -> np.ndarray:
+        return np.load(self.folder / self.calls[call]["outputs"][0]["file"])
+
     def difference(self, call: int, got: Any) -> str | None:
-        output = self.calls[call]["outputs"][0]
-        want = np.load(self.folder / output["file"])
+        output, want = self.calls[call]["outputs"][0], self.expected(call)
         return check.difference(np.asarray(got), want, output["rtol"], output["atol"], output.get("l2"))
 
 
 class Wick:
     """executor_runner, in a process of its own, so that its start-up and memory are its own too."""
 
-    def __init__(self, runner: Path, case: Case, threads: int) -> None:
-        self.command = [str(runner.resolve()), f"--cpu_threads={threads}"]
+    def __init__(self, runner: Path, case: Case, threads: int, skip: str = "") -> None:
+        self.command = ["env", f"WICK_SKIP={skip}", str(runner.resolve()), f"--cpu_threads={threads}"]
         self.case = case
         verdict, detail = check.run_case(self.command, case.folder, timeout=600)
         if verdict != "passed":

@@ -169,8 +169,11 @@ def chart(results: Results) -> str:
     return "\n".join([opening, f'<rect {size} fill="white"/>', *shapes, "</svg>\n"])
 
 
-def write_docs(docs: Path, text: str, results: Results) -> None:
-    page = docs / "performance.md"
+def write_figures(page: Path, text: str) -> None:
     before, rest = page.read_text().split(START)
     page.write_text(before + START + text + END + rest.split(END)[1])
+
+
+def write_docs(docs: Path, text: str, results: Results) -> None:
+    write_figures(docs / "performance.md", text)
     (docs / "performance.svg").write_text(chart(results))
