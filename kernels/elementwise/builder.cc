@@ -3,6 +3,7 @@
 #include <bit>
 #include <cstring>
 #include <span>
+#include <utility>
 
 #include "kernels/elementwise/program.h"
 #include "kernels/small_float.h"
@@ -47,6 +48,11 @@ Real Builder::apply(Op op, Real a, Real b, Real c) {
   if (const Step& given = steps_[a.step]; given.op == Op::kConstant) {
     if (op == Op::kToFloat16) return constant(static_cast<float>(Half(given.constant)));
     if (op == Op::kToBFloat16) return constant(static_cast<float>(BFloat16(given.constant)));
+  }
+  for (const auto& [product, addend] : {std::pair(a, b), std::pair(b, a)}) {
+    const Step& factors = steps_[product.step];
+    if (op == Op::kAdd && factors.op == Op::kMultiply)
+      return add({.op = Op::kMultiplyAdd, .operands = {factors.operands[0], factors.operands[1], addend.step}});
   }
   return add({.op = op, .operands = {a.step, b.step, c.step}});
 }

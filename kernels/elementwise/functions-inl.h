@@ -86,10 +86,21 @@ HWY_INLINE Floats vector_expm1(Floats x) {
   return hn::IfThenElse(hn::Lt(hn::Abs(x), splat(0.7F)), near, hn::Sub(vector_exp(x), splat(1)));
 }
 
-// x - quarters * pi / 2. The high part of pi / 2 has 33 bits, so its product with up to 2^20 quarters is exact.
-HWY_INLINE Doubles past_quarter_turns(Doubles x, Doubles quarters) {
-  return hn::NegMulAdd(quarters, splat_double(0x1.0b4611a626331p-34),
-                       hn::NegMulAdd(quarters, splat_double(0x1.921fb544p0), x));
+// x - quarters * pi / 2, for up to 2^20 quarters.
+HWY_INLINE Floats past_quarter_turns(Floats x, Floats quarters) {
+#if HWY_NATIVE_FMA
+  // Unrounded products make the first step exact, and the others exact wherever the result is small.
+  x = hn::NegMulAdd(quarters, splat(0x1.921fb6p0F), x);
+  x = hn::NegMulAdd(quarters, splat(-0x1.777a5cp-25F), x);
+  return hn::NegMulAdd(quarters, splat(-0x1.ee59dap-50F), x);
+#else
+  // The high part of pi / 2 has 33 bits, so its product is exact.
+  const auto rest = [](Doubles angle, Doubles count) HWY_ATTR {
+    return hn::NegMulAdd(count, splat_double(0x1.0b4611a626331p-34),
+                         hn::NegMulAdd(count, splat_double(0x1.921fb544p0), angle));
+  };
+  return to_floats(rest(lower_doubles(x), lower_doubles(quarters)), rest(upper_doubles(x), upper_doubles(quarters)));
+#endif
 }
 
 // The sine of x plus `shift` quarter turns, for |x| up to kLargestAngle.
@@ -99,8 +110,7 @@ HWY_INLINE Floats shifted_sine(Floats x, int32_t shift) {
   constexpr float kRounder = 0x1.8p23F;
   const Floats rounded = hn::MulAdd(x, splat(2 * std::numbers::inv_pi_v<float>), splat(kRounder));
   const Floats quarters = hn::Sub(rounded, splat(kRounder));
-  const Floats r = to_floats(past_quarter_turns(lower_doubles(x), lower_doubles(quarters)),
-                             past_quarter_turns(upper_doubles(x), upper_doubles(quarters)));
+  const Floats r = past_quarter_turns(x, quarters);
   const Floats square = hn::Mul(r, r);
   const Floats sine = hn::Mul(r, polynomial(square, 1.F, -1.F / 6, 1.F / 120, -1.F / 5040, 1.F / 362880));
   const Floats cosine = polynomial(square, 1.F, -1.F / 2, 1.F / 24, -1.F / 720, 1.F / 40320, -1.F / 3628800);

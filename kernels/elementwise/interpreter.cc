@@ -1,5 +1,6 @@
 // Runs a program on each block. Contiguous floats are used where they lie; all else passes through the stack.
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <limits>
 #include <numbers>
@@ -98,6 +99,11 @@ class Block {
       is_float ? void(value = *reinterpret_cast<const float*>(from.data))
                : moves::widen(step.format, from.data, &value, 1);
       return repeated(value, slots_[step.result]);
+    }
+    const Index columns = patches_.columns;
+    if (is_float && from.row_step == 0 && from.column_step == size && columns >= kUnrolled * kLanes &&
+        std::has_single_bit(static_cast<size_t>(columns))) {
+      return {reinterpret_cast<const float*>(from.data), columns - 1};
     }
     if (!is_packed(from, size)) {
       const Patch gathered = packed(is_float ? out : spare_, size);

@@ -53,7 +53,8 @@ enum class Op : uint8_t {
   kLess,
   kAtMost,
 
-  kSelect,  // The second operand where the first is not 0, and else the third.
+  kSelect,       // The second operand where the first is not 0, and else the third.
+  kMultiplyAdd,  // Rounds twice, as the two steps that it stands for do.
 };
 
 inline constexpr int kMaxSteps = 96;

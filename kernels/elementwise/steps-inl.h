@@ -3,7 +3,8 @@
 // Cheap steps take this many vectors at a time, or the loop would cost more than its body.
 constexpr Index kUnrolled = 4;
 
-// A block's values. With a mask of 0 they are all equal, and only kUnrolled vectors of them are stored.
+// A block's values. They repeat after `mask` + 1, which is whole steps of kUnrolled vectors. With a mask of 0 they are
+// all equal, and one such step is stored.
 struct Values {
   const float* data;
   Index mask;
@@ -41,6 +42,7 @@ HWY_INLINE Floats root(Floats x) { return hn::Sqrt(x); }
 HWY_INLINE Floats sum(Floats a, Floats b) { return hn::Add(a, b); }
 HWY_INLINE Floats difference(Floats a, Floats b) { return hn::Sub(a, b); }
 HWY_INLINE Floats product(Floats a, Floats b) { return hn::Mul(a, b); }
+HWY_INLINE Floats product_plus(Floats a, Floats b, Floats c) { return hn::Add(hn::Mul(a, b), c); }
 HWY_INLINE Floats quotient(Floats a, Floats b) { return hn::Div(a, b); }
 HWY_INLINE Floats larger(Floats a, Floats b) { return hn::IfThenElse(hn::Or(hn::Lt(a, b), hn::IsNaN(b)), b, a); }
 HWY_INLINE Floats smaller(Floats a, Floats b) { return hn::IfThenElse(hn::Or(hn::Lt(b, a), hn::IsNaN(b)), b, a); }
@@ -87,6 +89,7 @@ HWY_INLINE void compute(Op op, float* out, Index count, Values a, Values b, Valu
     case Op::kLess:     return cheap<is_less>(out, count, a, b);
     case Op::kAtMost:   return cheap<is_at_most>(out, count, a, b);
     case Op::kSelect:   return cheap<chosen>(out, count, a, b, c);
+    case Op::kMultiplyAdd: return cheap<product_plus>(out, count, a, b, c);
     default:            return;
   }
   // clang-format on
