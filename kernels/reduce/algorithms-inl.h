@@ -35,12 +35,10 @@ struct Moments {
 };
 
 // The second pass also measures how far rounding took the first from the mean, so a constant line has no variance.
-HWY_INLINE Moments moments_of(const Lines& lines, const float* x, bool centered = true) {
+HWY_INLINE Moments moments_of(const Lines& lines, const float* x) {
   const Strip share = repeat(1 / static_cast<float>(lines.length));
-  Strip estimate = repeat(0);
-  if (centered) estimate = sum_of(lines, x) * share;
+  const Strip estimate = sum_of(lines, x) * share;
   const Deviations deviations = deviations_from(estimate, lines, x);
-  if (!centered) return {estimate, deviations.squares};
   const Strip error = each<zero_if_nan>(deviations.sum * share);
   return {estimate + error, each<nonnegative>(deviations.squares - error * deviations.sum)};
 }
@@ -99,29 +97,101 @@ HWY_INLINE void softmax_of(const Lines lines, Softmax kind, const float* x, floa
   }
 }
 
-HWY_INLINE void normalize_row(const Norm& norm, const Lines& lines, Index row) {
-  const Index offset = row * norm.length;
-  const float* x = norm.x + offset;
-  float* out = norm.out + offset;
+// A norm's rows are short, and each of its steps waits long for the last. So a few rows take each step together.
+constexpr Index kRowsAtOnce = 4;
+using RowValues = std::array<Floats, kRowsAtOnce>;
+
+// Calls `visit` with the start and the number of lanes of each vector of a row.
+template <class Visit>
+HWY_INLINE void for_vectors(Index begin, Index end, Visit visit) {
+  for (; begin + kLanes <= end; begin += kLanes) visit(begin, kLanes);
+  if (begin < end) visit(begin, end - begin);
+}
+
+// For each row, the sum of its deviations from its center and that of their squares, in all lanes.
+template <bool kSquares>
+HWY_INLINE void sum_deviations(const float* const (&rows)[kRowsAtOnce], Index length, const RowValues& centers,
+                               RowValues& sums, RowValues& squares) {
+  // Adding pieces up on their own keeps a long sum exact.
+  constexpr Index kPiece = 64 * kLanes;
+  sums = squares = {splat(0), splat(0), splat(0), splat(0)};
+  for (Index start = 0; start < length; start += kPiece) {
+    RowValues piece = {splat(0), splat(0), splat(0), splat(0)};
+    RowValues piece_squares = piece;
+    for_vectors(start, std::min(start + kPiece, length), [&](Index at, Index lanes) WICK_INLINED {
+      HWY_UNROLL(4)
+      for (Index r = 0; r < kRowsAtOnce; ++r) {
+        Floats deviation = load(rows[r] + at, lanes);
+        if (kSquares) deviation = hn::Sub(deviation, centers[r]);
+        if (lanes < kLanes) deviation = hn::IfThenElseZero(hn::FirstN(FloatTag(), lanes), deviation);
+        piece[r] = hn::Add(piece[r], deviation);
+        if (kSquares) piece_squares[r] = hn::MulAdd(deviation, deviation, piece_squares[r]);
+      }
+    });
+    HWY_UNROLL(4)
+    for (Index r = 0; r < kRowsAtOnce; ++r) {
+      sums[r] = hn::Add(sums[r], piece[r]);
+      squares[r] = hn::Add(squares[r], piece_squares[r]);
+    }
+  }
+  HWY_UNROLL(4)
+  for (Index r = 0; r < kRowsAtOnce; ++r) {
+    sums[r] = hn::SumOfLanes(FloatTag(), sums[r]);
+    if (kSquares) squares[r] = hn::SumOfLanes(FloatTag(), squares[r]);
+  }
+}
+
+// Up to kRowsAtOnce. As in moments_of, the second pass corrects the mean.
+void normalize_rows(const Norm& norm, Index first, Index count) {
+  const Index length = norm.length;
+  const float* x = norm.x + first * length;
   if (norm.residual != nullptr) {
-    const float* residual = norm.residual + offset;
-    float* sum = norm.sum != nullptr ? norm.sum + offset : out;
-    for (Index i = 0; i < lines.strips; ++i) lines.write(lines.read(x, i) + lines.read(residual, i), sum, i);
+    const float* residual = norm.residual + first * length;
+    float* sum = (norm.sum != nullptr ? norm.sum : norm.out) + first * length;
+    for_vectors(0, count * length, [&](Index at, Index lanes) WICK_INLINED {
+      store(hn::Add(load(x + at, lanes), load(residual + at, lanes)), sum + at, lanes);
+    });
     x = sum;
   }
-  const Moments moments = moments_of(lines, x, norm.centered);
-  const float mean = first_of(moments.mean);
-  const float spread = std::sqrt(first_of(moments.squares) / norm.divisor + norm.epsilon) + norm.offset;
-  const float scale = norm.gain / (spread < norm.floor ? norm.floor : spread);
-  if (norm.means != nullptr) norm.means[row] = mean;
-  if (norm.scales != nullptr) norm.scales[row] = scale;
+  const float* rows[kRowsAtOnce];
+  for (Index r = 0; r < kRowsAtOnce; ++r) rows[r] = x + std::min(r, count - 1) * length;
+  const float share = norm.centered ? 1 / static_cast<float>(length) : 0;
+  RowValues estimates = {splat(0), splat(0), splat(0), splat(0)};
+  RowValues sums;
+  RowValues squares;
+  if (norm.centered) {
+    sum_deviations<false>(rows, length, estimates, sums, squares);
+    HWY_UNROLL(4)
+    for (Index r = 0; r < kRowsAtOnce; ++r) estimates[r] = hn::Mul(sums[r], splat(share));
+  }
+  sum_deviations<true>(rows, length, estimates, sums, squares);
 
+  float means[kRowsAtOnce];
+  float scales[kRowsAtOnce];
+  for (Index r = 0; r < count; ++r) {
+    float total = hn::GetLane(squares[r]);
+    means[r] = hn::GetLane(estimates[r]);
+    if (const float sum = hn::GetLane(sums[r]); norm.centered && !std::isnan(sum)) {
+      means[r] += sum * share;
+      total = std::max(total - sum * share * sum, 0.F);
+    }
+    const float spread = std::sqrt(total / norm.divisor + norm.epsilon) + norm.offset;
+    scales[r] = norm.gain / (spread < norm.floor ? norm.floor : spread);
+    if (norm.means != nullptr) norm.means[first + r] = means[r];
+    if (norm.scales != nullptr) norm.scales[first + r] = scales[r];
+  }
   const float* weight = norm.weight;
   const float* bias = norm.bias;
-  for (Index i = 0; i < lines.strips; ++i) {
-    Strip y = (lines.read(x, i) - repeat(mean)) * repeat(scale);
-    if (weight != nullptr) y = y * lines.read(weight, i);
-    if (bias != nullptr) y = y + lines.read(bias, i);
-    lines.write(y, out, i);
+  for (Index r = 0; r < count; ++r) {
+    const float* row = rows[r];
+    const Floats mean = splat(means[r]);
+    const Floats scale = splat(scales[r]);
+    float* out = norm.out + (first + r) * length;
+    for_vectors(0, length, [&](Index at, Index lanes) WICK_INLINED {
+      Floats y = hn::Mul(hn::Sub(load(row + at, lanes), mean), scale);
+      if (weight != nullptr) y = hn::Mul(y, load(weight + at, lanes));
+      if (bias != nullptr) y = hn::Add(y, load(bias + at, lanes));
+      store(y, out + at, lanes);
+    });
   }
 }

@@ -2,6 +2,7 @@
 #include "kernels/reduce/reduce.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <limits>
 
@@ -55,8 +56,7 @@ void run_softmax(Axis axis, Softmax kind, const float* all, float* all_out, Work
 
 void run_normalize(const Norm& norm, Workers workers) {
   workers.for_ranges(norm.rows, 2 * norm.length, [&](Index begin, Index end, int /*worker*/) HWY_ATTR {
-    const Lines lines = Lines::row(norm.length);
-    for (Index row = begin; row < end; ++row) normalize_row(norm, lines, row);
+    for (Index row = begin; row < end; row += kRowsAtOnce) normalize_rows(norm, row, std::min(end - row, kRowsAtOnce));
   });
 }
 
