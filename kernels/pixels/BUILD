@@ -8,14 +8,17 @@ wick_library(
         "dense.cc",
         "depthwise.cc",
         "mix.cc",
+        "sample.cc",
     ],
     hdrs = [
         "convolution.h",
         "mix.h",
+        "sample.h",
     ],
     deps = [
         "//kernels:base",
         "//kernels/gemm",
+        "//kernels/moves",
         "//kernels/simd",
     ],
 )
