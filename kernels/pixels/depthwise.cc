@@ -1,5 +1,5 @@
-// A vector holds neighbouring channels. Positions whose windows lie wholly on a line go several at a time, and share
-// the loads of the weights.
+// A vector holds neighbouring channels, and a tile several positions along a line. Where their windows overlap, a
+// pixel is loaded once for all the taps that meet it, since loads limit the speed before arithmetic does.
 #include <algorithm>
 
 #include "kernels/pixels/convolution.h"
@@ -35,81 +35,99 @@ struct Span {
   Index tap, count, pixel;
 };
 
-// The windows of some neighbouring positions. Steps count floats, and are for the depth, the height and the width.
+// Eight sums cover the latency of two multipliers.
+constexpr int kSums = 8;
+
+// The windows of one line of results. Steps count floats, and are for the depth, the height and the width.
 struct Windows {
-  const float* x;
+  const float* x;  // The first line of pixels that they meet.
   const float* weight;
   Index counts[3], x_steps[3], weight_steps[3];
-  Index position_step;
+  Index line_floats;
+  Index position_step;  // Between those of a tile.
   Index channels;
   const float* bias;
   float low, high;
-  float* out;
   Index out_step;
 };
 
-template <int kPositions, int kVectors, bool kRagged>
-HWY_INLINE void sum_tile(const Windows& w, Index channel) {
-  const Index count = kRagged ? w.channels - channel : kLanes;
-  Floats sums[kPositions][kVectors];
-  WICK_UNROLLED for (int v = 0; v < kVectors; ++v) {
-    const Floats bias = load(w.bias + channel + v * kLanes);
-    WICK_UNROLLED for (int p = 0; p < kPositions; ++p) sums[p][v] = bias;
+// Adds kTaps taps along one line, of which the first meets the first position at `offset`. With more than one tap, they
+// lie as far apart as the positions. What is not on the line is padding.
+template <int kTaps, bool kRagged, int kPositions, int kVectors>
+HWY_INLINE void add_taps(const Windows& w, const float* line, Index& offset, const float*& weight,
+                         Floats (&sums)[kPositions][kVectors]) {
+  Floats factors[kTaps][kVectors];
+  WICK_UNROLLED for (int t = 0; t < kTaps; ++t, weight += w.weight_steps[2]) {
+    WICK_UNROLLED for (int v = 0; v < kVectors; ++v) factors[t][v] = load(weight + v * kLanes);
   }
-  const Index position_step = w.position_step;
-  for (Index front = 0; front < w.counts[0]; ++front) {
-    const float* line = w.x + front * w.x_steps[0] + channel;
-    const float* line_weight = w.weight + front * w.weight_steps[0] + channel;
-    for (Index up = w.counts[1]; up > 0; --up, line += w.x_steps[1], line_weight += w.weight_steps[1]) {
-      const float* x = line;
-      const float* weight = line_weight;
-      for (Index tap = w.counts[2]; tap > 0; --tap, x += w.x_steps[2], weight += w.weight_steps[2]) {
-        forget_origin(x);
-        WICK_UNROLLED for (int v = 0; v < kVectors; ++v) {
-          const Floats factor = load(weight + v * kLanes);
-          WICK_UNROLLED for (int p = 0; p < kPositions; ++p) {
-            sums[p][v] = hn::MulAdd(load(x + p * position_step + v * kLanes, count), factor, sums[p][v]);
-          }
-        }
+  Index at = offset;
+  WICK_UNROLLED for (int column = 0; column < kPositions + kTaps - 1; ++column, at += w.position_step) {
+    asm("" : "+r"(at));  // One counter, where the compiler would keep each of its values.
+    if (HWY_UNLIKELY(static_cast<size_t>(at) >= static_cast<size_t>(w.line_floats))) continue;
+    WICK_UNROLLED for (int v = 0; v < kVectors; ++v) {
+      const Floats pixel = load(line + at + v * kLanes, kRagged ? w.channels : kLanes);
+      WICK_UNROLLED for (int t = 0; t < kTaps; ++t) {
+        if (const int p = column - t; p >= 0 && p < kPositions)
+          sums[p][v] = hn::MulAdd(pixel, factors[t][v], sums[p][v]);
       }
     }
   }
-  const Floats low = splat(w.low);
-  const Floats high = splat(w.high);
-  const Index out_step = w.out_step;
-  float* out = w.out + channel;
-  WICK_UNROLLED for (int p = 0; p < kPositions; ++p, out += out_step) {
-    WICK_UNROLLED for (int v = 0; v < kVectors; ++v) {
-      store(at_most(at_least(sums[p][v], low), high), out + v * kLanes, count);
-    }
-  }
+  offset += kTaps * w.x_steps[2];
 }
 
-// From `channel` on, in tiles that get narrower.
-template <int kPositions, int kVectors>
-HWY_NOINLINE void sum_windows(const Windows& w, Index channel) {
-  for (; channel + kVectors * kLanes <= w.channels; channel += kVectors * kLanes)
-    sum_tile<kPositions, kVectors, false>(w, channel);
-  if (channel == w.channels) return;
-  if constexpr (kVectors > 1) {
-    sum_windows<kPositions, kVectors / 2>(w, channel);
-  } else {
-    sum_tile<kPositions, 1, true>(w, channel);
+// For `count` positions, whose first window starts `corner` floats into its lines. It takes up to kMostTaps at once.
+template <int kVectors, int kMostTaps, bool kRagged = false>
+HWY_NOINLINE void sum_tiles(const Windows& given, Index corner, Index count, float* results) {
+  constexpr int kPositions = kSums / kVectors;
+  const Windows w = given;
+  for (Index next = 0; next < w.channels; next += kVectors * kLanes) {
+    // The last tile overlaps the one before it, since stores with a mask are slow on some processors.
+    const Index channel = kRagged ? 0 : std::min(next, w.channels - kVectors * kLanes);
+    Floats sums[kPositions][kVectors];
+    WICK_UNROLLED for (int p = 0; p < kPositions; ++p) {
+      WICK_UNROLLED for (int v = 0; v < kVectors; ++v) sums[p][v] = load(w.bias + channel + v * kLanes);
+    }
+    for (Index front = 0; front < w.counts[0]; ++front) {
+      const float* line = w.x + front * w.x_steps[0] + channel;
+      const float* weight = w.weight + front * w.weight_steps[0] + channel;
+      for (Index up = w.counts[1]; up > 0; --up, line += w.x_steps[1]) {
+        Index offset = corner;
+        Index taps = w.counts[2];
+        for (; taps >= kMostTaps; taps -= kMostTaps) add_taps<kMostTaps, kRagged>(w, line, offset, weight, sums);
+        if (kMostTaps > 3 && taps >= 3) add_taps<3, kRagged>(w, line, offset, weight, sums);
+        if (kMostTaps > 2 && taps == 2) add_taps<2, kRagged>(w, line, offset, weight, sums);
+        if (kMostTaps > 1 && taps % 3 == 1) add_taps<1, kRagged>(w, line, offset, weight, sums);
+      }
+    }
+    float* out = results + channel;
+    WICK_UNROLLED for (int p = 0; p < kPositions; ++p, out += w.out_step) {
+      if (HWY_UNLIKELY(p == count)) break;
+      WICK_UNROLLED for (int v = 0; v < kVectors; ++v) {
+        store(at_most(at_least(sums[p][v], splat(w.low)), splat(w.high)), out + v * kLanes,
+              kRagged ? w.channels : kLanes);
+      }
+    }
   }
 }
 
 struct Tiling {
   Index positions;
-  void (*sum)(const Windows&, Index);
+  void (*sum)(const Windows&, Index, Index, float*);
 };
-constexpr Tiling kTilings[] = {{6, sum_windows<6, 2>},
-                               {5, sum_windows<5, 2>},
-                               {3, sum_windows<3, 4>},
-                               {2, sum_windows<2, 4>},
-                               {1, sum_windows<1, 8>}};
 
-// The positions from `begin` to `end` along the width of one line.
-void sum_line(const Convolution& conv, Index line, Index begin, Index end) {
+Tiling tiling_for(const Windows& w) {
+  // Pixels that lie a multiple of this apart compete for a few sets of the cache, so a tile must use up its lines.
+  constexpr Index kRivalFloats = 128;
+  const bool has_rivals = w.position_step % kRivalFloats == 0 && w.line_floats > kSums * w.position_step;
+  const bool slides = w.position_step == w.x_steps[2];
+  if (w.channels < kLanes) return {kSums, sum_tiles<1, 1, true>};
+  if (kLanes < kLineFloats && w.channels >= 4 * kLanes && (has_rivals || w.counts[2] <= 3))
+    return {kSums / 2, slides ? sum_tiles<2, 3> : sum_tiles<2, 1>};
+  return {kSums, slides ? sum_tiles<1, 5> : sum_tiles<1, 1>};
+}
+
+// The rows of `block` are positions along one line, and its columns are channels.
+void sum_line(const Convolution& conv, Index line, const Block& block) {
   const auto& [depth, height, width] = conv.axes;
   const Index channels = conv.groups;
   const Index y = line % height.positions;
@@ -118,56 +136,66 @@ void sum_line(const Convolution& conv, Index line, Index begin, Index end) {
   const Span sheets(depth, z);
   const Span rows(height, y);
   const Index line_floats = width.pixels * channels;
-  const float* x = conv.x + ((image * depth.pixels + sheets.pixel) * height.pixels + rows.pixel) * line_floats;
-  const float* weight = conv.weight + (sheets.tap * height.taps + rows.tap) * width.taps * channels;
   const Index result_line =
       (image * depth.results + depth.first + z * depth.step) * height.results + height.first + y * height.step;
-  const Index first_result = result_line * width.results + width.first;
+  const Index first_result = result_line * width.results + width.first + block.first_row * width.step;
+  float* out = conv.out + first_result * channels + block.first_column;
 
+  // With a dilation, the windows that overlap are those of positions that lie so far apart.
+  const Index apart = width.stride == 1 && width.dilation * (kSums - 2) <= block.rows ? width.dilation : 1;
   const Epilogue& given = conv.epilogue;
   const bool is_simple = given.activation == Activation::kNone && given.residual.data == nullptr;
-  Windows w{.counts = {sheets.count, rows.count},
-            .x_steps = {depth.dilation * height.pixels * line_floats, height.dilation * line_floats,
-                        width.dilation * channels},
-            .weight_steps = {height.taps * width.taps * channels, width.taps * channels, channels},
-            .position_step = width.stride * channels,
-            .channels = channels,
-            .bias = conv.bias,
-            .low = is_simple ? given.low : -INFINITY,
-            .high = is_simple ? given.high : INFINITY,
-            .out_step = width.step * channels};
-  for (Index position = begin; position < end;) {
-    const Span taps(width, position);
-    w.x = x + taps.pixel * channels;
-    w.weight = weight + taps.tap * channels;
-    w.counts[2] = taps.count;
-    w.out = conv.out + (first_result + position * width.step) * channels;
-    const Tiling& tiling = *std::find_if(std::begin(kTilings), std::end(kTilings) - 1, [&](const Tiling& each) {
-      if (position + each.positions > end) return false;
-      const Span last(width, position + each.positions - 1);
-      return last.tap == taps.tap && last.count == taps.count;
-    });
-    tiling.sum(w, 0);
-    position += tiling.positions;
+  const Windows w{
+      .x = conv.x + ((image * depth.pixels + sheets.pixel) * height.pixels + rows.pixel) * line_floats +
+           block.first_column,
+      .weight = conv.weight + (sheets.tap * height.taps + rows.tap) * width.taps * channels + block.first_column,
+      .counts = {sheets.count, rows.count, width.taps},
+      .x_steps = {depth.dilation * height.pixels * line_floats, height.dilation * line_floats,
+                  width.dilation * channels},
+      .weight_steps = {height.taps * width.taps * channels, width.taps * channels, channels},
+      .line_floats = line_floats,
+      .position_step = apart * width.stride * channels,
+      .channels = block.columns,
+      .bias = conv.bias + block.first_column,
+      .low = is_simple ? given.low : -INFINITY,
+      .high = is_simple ? given.high : INFINITY,
+      .out_step = apart * width.step * channels};
+  const Tiling tiling = tiling_for(w);
+  for (Index start = 0; start < block.rows; start += tiling.positions * apart) {
+    for (Index at = start; at < std::min(start + apart, block.rows); ++at) {
+      const Index left = block.rows - at;
+      tiling.sum(w, ((block.first_row + at) * width.stride - width.padding) * channels,
+                 apart == 1 ? left : divide_up(left, apart), out + at * width.step * channels);
+    }
   }
   if (is_simple) return;
-  const Index first = first_result + begin * width.step;
-  tile_kernels().finish(given.from(first, 0, width.step), {0, end - begin, 0, channels}, conv.out + first * channels,
-                        w.out_step);
+  tile_kernels().finish(given.from(first_result, block.first_column, width.step), {0, block.rows, 0, block.columns},
+                        out, width.step * channels);
 }
 
 void convolve_depthwise(Workers workers, const Convolution& conv) {
   const auto& [depth, height, width] = conv.axes;
   if (width.positions == 0) return;
-  const Index wanted = std::max<Index>(kPartFloats / conv.groups, 24);
-  const Index length = round_up(divide_up(width.positions, divide_up(width.positions, wanted)), 6);
-  const Index parts = divide_up(width.positions, length);
   const Index lines = conv.images * depth.positions * height.positions;
-  const Index cost = std::min(length * conv.groups / kLanes + 1, Workers::kMinTaskCost) * (conv.taps() + 4);
-  workers.for_ranges(lines * parts, cost, [&](Index first, Index end, int) {
+  // The products before and after a small image share it between threads by its channels, and so does this.
+  const Index panels = conv.groups / kPanelWidth;
+  const Index slices = conv.groups / 4 >= lines * width.positions ? std::clamp<Index>(panels, 1, workers.count()) : 1;
+  const auto start_of = [&](Index slice) {
+    return slice == slices ? conv.groups : panels * slice / slices * kPanelWidth;
+  };
+  const Index unit = kSums * std::min<Index>(width.dilation, kSums);
+  const Index wanted = std::max<Index>(kPartFloats / conv.groups, 3 * kSums);
+  const Index length = round_up(divide_up(width.positions, divide_up(width.positions, wanted)), unit);
+  const Index parts = divide_up(width.positions, length);
+  const Index floats = std::min(length, width.positions) * conv.groups / slices;
+  const Index cost = std::min(floats / kLanes + 1, Workers::kMinTaskCost) * (conv.taps() + 4);
+  workers.for_ranges(slices * lines * parts, cost, [&](Index first, Index end, int) {
     for (Index task = first; task < end; ++task) {
       const Index begin = task % parts * length;
-      sum_line(conv, task / parts, begin, std::min(begin + length, width.positions));
+      const Index slice = task / parts / lines;
+      sum_line(
+          conv, task / parts % lines,
+          {begin, std::min(length, width.positions - begin), start_of(slice), start_of(slice + 1) - start_of(slice)});
     }
   });
 }
