@@ -67,6 +67,7 @@ constexpr std::string_view kXnnpack = "xnnpack";
 constexpr std::string_view kPixels = "pixels";
 constexpr std::string_view kWinograd = "winograd";
 constexpr std::string_view kChains = "chains";
+constexpr std::string_view kDepthFirst = "depth_first";
 
 std::string_view setting(const char* variable) {
   const char* value = std::getenv(variable);
@@ -95,7 +96,7 @@ class Pipeline {
     for (const Pass& pass : kPasses) {
       if (pass.is_optional && !skipped_.empty()) offer(pass.name);
     }
-    for (const std::string_view name : {kXnnpack, kPixels, kWinograd, kChains}) offer(name);
+    for (const std::string_view name : {kXnnpack, kPixels, kWinograd, kChains, kDepthFirst}) offer(name);
     return unknown.empty() ? "" : "WICK_SKIP names '" + std::string(*unknown.begin()) + "', which is none of " + known;
   }
 
@@ -120,6 +121,7 @@ class Pipeline {
                                .uses_pixels = prefers_pixels && !skipped_.contains(kPixels),
                                .uses_winograd = !skipped_.contains(kWinograd),
                                .makes_chains = !skipped_.contains(kChains),
+                               .goes_depth_first = !skipped_.contains(kDepthFirst),
                                .takes_dequantized = !skipped_.contains(kFuseCodes),
                                .precision = precision_});
     Target* const targets[] = {&xnnpack, &cpu};

@@ -2,9 +2,8 @@
 #include <algorithm>
 #include <map>
 
-#include "backends/cpu/chain_writer.h"
-#include "backends/cpu/fused.h"
 #include "backends/cpu/lowering.h"
+#include "backends/cpu/row_stages.h"
 #include "optimizer/raise/writer.h"
 #include "tuned_ops/elementwise/evaluate.h"
 
@@ -98,7 +97,8 @@ Operand* input_to_overwrite(const std::vector<Viewed>& inputs, const Operand& ou
 
 }  // namespace
 
-void lower_chains(Graph& graph) {
+Stages lower_chains(Graph& graph) {
+  Stages stages;
   const std::vector<Node*> nodes = graph.nodes();
   Positions positions = positions_of(nodes);
   for (auto at = nodes.rbegin(); at != nodes.rend(); ++at) {
@@ -108,13 +108,18 @@ void lower_chains(Graph& graph) {
     if (!written) continue;
     grow(graph, positions, chain, *written);
     Chain fused{.program = written->program};
-    for (Operand* input : written->inputs) fused.inputs.push_back(through_views(input, chain));
+    std::vector<Operand*> bases;
+    for (Operand* input : written->inputs)
+      bases.push_back(fused.inputs.emplace_back(through_views(input, chain)).tensor);
+    std::optional<Stage> stage = stage_of_chain(*last, *written, bases);
     Operand* overwritten = input_to_overwrite(fused.inputs, *last->out());
     const auto has_views = [](const Viewed& input) { return !input.steps.empty(); };
     if (chain.size() > 1 || written->drops_inputs || std::any_of(fused.inputs.begin(), fused.inputs.end(), has_views))
       last = lower(graph, last, std::move(fused));
     last->may_overwrite = overwritten;
+    if (stage) stages.emplace(last, std::move(*stage));
   }
+  return stages;
 }
 
 }  // namespace wick::cpu

@@ -31,6 +31,15 @@ const Rearrange* reshape_of_pixels(const Node& node) {
   return keeps_channels && std::ssize(view->step.sizes) == out.rank() && out.is_row_major() ? view : nullptr;
 }
 
+// Along one axis, as in padding by reflection.
+const Pick* pick_of_pixels(const Node& node) {
+  const auto* pick = node.as<Pick>();
+  if (pick == nullptr || pick->indices.size() < 3 || node.out()->rank() != pick->x->rank()) return nullptr;
+  const Operand* index = pick->indices.back();
+  const bool has_one = std::count(pick->indices.begin(), pick->indices.end(), nullptr) + 1 == std::ssize(pick->indices);
+  return has_one && index != nullptr && index->rank() == 1 && node.out()->is_row_major() ? pick : nullptr;
+}
+
 // Over all pixels, or over the channels.
 bool is_even_reduction(const Node& node) {
   const auto* reduce = node.as<Reduce>();
@@ -62,7 +71,8 @@ std::unordered_set<const Operand*> wanted_channels_last(const std::vector<Node*>
   for (auto at = nodes.rbegin(); at != nodes.rend(); ++at) {
     const Node& node = **at;
     const bool follows = follows_any_order(node);
-    const bool passes_on = (follows || reshape_of_pixels(node) != nullptr) && wanted.contains(node.out());
+    const bool passes_on = (follows || reshape_of_pixels(node) != nullptr || pick_of_pixels(node) != nullptr) &&
+                           wanted.contains(node.out());
     if (passes_on || (follows && works_on_images(node)) || is_even_reduction(node) ||
         is_permutation(node.as<Rearrange>(), channels_to_back)) {
       wanted.insert(node.inputs.begin(), node.inputs.end());
@@ -77,6 +87,15 @@ void reshape_pixels(Graph& graph, Node* node, const Rearrange& reshape, Operand*
   const Writer writer(graph, node);
   Operand* reshaped = graph.tensor_of(out->dtype, arranged(out->shape, order), out->dynamic);
   writer.permute(writer.reshape(pixels, arranged(reshape.step.sizes, order), reshaped), inverse_of(order), out);
+  graph.erase_if_unused(node);
+}
+
+void pick_pixels(Graph& graph, Node* node, const Pick& pick, Operand* pixels) {
+  Operand* out = node->out();
+  const Ints order = channels_to_back(out->rank());
+  const Writer writer(graph, node);
+  Operand* picked = graph.tensor_of(out->dtype, arranged(out->shape, order), out->dynamic);
+  writer.permute(writer.pick(pixels, {pick.indices.begin() + 1, pick.indices.end()}, picked), inverse_of(order), out);
   graph.erase_if_unused(node);
 }
 
@@ -148,6 +167,9 @@ void keep_channels_last(Graph& graph) {
     if (const Rearrange* reshape = reshape_of_pixels(*node)) {
       Operand* pixels = pixels_of(*reshape->x);
       if (pixels != nullptr && wanted.contains(node->out())) reshape_pixels(graph, node, *reshape, pixels);
+    } else if (const Pick* pick = pick_of_pixels(*node)) {
+      Operand* pixels = pixels_of(*pick->x);
+      if (pixels != nullptr && wanted.contains(node->out())) pick_pixels(graph, node, *pick, pixels);
     } else if (is_even_reduction(*node)) {
       read_pixels_in_place(graph, node);
     } else if (follows_any_order(*node) && read_pixels_in_place(graph, node) &&

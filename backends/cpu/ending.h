@@ -2,18 +2,31 @@
 #pragma once
 
 #include "backends/cpu/channels_last.h"
+#include "backends/cpu/stage.h"
 #include "optimizer/fuse/tail.h"
 
 namespace wick::cpu {
 
-// All of it but the residual.
-inline Epilogue epilogue_of(const Ending& ending, const Frame& frame) {
-  const Tensor* slopes = frame.optional(ending.slopes);
+// All of it but the residual. `slopes` are the elements of the ending's, if it has any.
+inline Epilogue epilogue_of(const Ending& ending, const float* slopes, Index count) {
   return {.activation = ending.activation,
-          .slopes = slopes != nullptr ? Matrix{slopes->data<float>(), 0, slopes->numel() > 1 ? 1 : 0}
-                                      : Matrix{&ending.slope, 0, 0},
+          .slopes = {slopes != nullptr ? slopes : &ending.slope, 0, count > 1 ? 1 : 0},
           .low = ending.low,
           .high = ending.high};
+}
+
+inline Epilogue epilogue_of(const Ending& ending, const Frame& frame) {
+  const Tensor* slopes = frame.optional(ending.slopes);
+  return epilogue_of(ending, frame.floats(ending.slopes), slopes != nullptr ? slopes->numel() : 0);
+}
+
+// With the residual.
+inline Epilogue epilogue_of(const Ending& ending, const Lines& lines, Index channels) {
+  const float* slopes = lines.floats(ending.slopes);
+  Epilogue epilogue =
+      epilogue_of(ending, slopes, slopes != nullptr ? lines.stage.sources[ending.slopes.slot].floats : 0);
+  epilogue.residual = {lines.floats(ending.residual), channels};
+  return epilogue;
 }
 
 // With a residual that has the shape of the result, which has been sized.

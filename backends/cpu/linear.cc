@@ -77,6 +77,19 @@ struct FusedLinear {
     return Status::kOk;
   }
 
+  void run_lines(const Lines& lines) const {
+    Gemm product{.rows = lines.count,
+                 .columns = columns,
+                 .depth = depth,
+                 .a = {lines.floats(x), depth},
+                 .packed_b = lines.floats(weight),
+                 .c = lines.results[0],
+                 .c_stride = columns,
+                 .epilogue = epilogue_of(ending, lines, columns)};
+    product.epilogue.bias = {lines.floats(bias), 0};
+    gemm(product, nullptr);
+  }
+
   Input x, weight, bias;
   WeightFormat format;
   Index depth, columns;
@@ -87,7 +100,9 @@ struct FusedLinear {
 
 // A few rows read the weights best as they are in the file.
 bool is_worth_packing(const FusedLinear& linear) {
-  const bool little_padding = packed_floats(1, linear.columns) <= linear.columns + linear.columns / 8;
+  constexpr Index kFewWeights = 16 * 1024;
+  const bool little_padding = packed_floats(1, linear.columns) <= linear.columns + linear.columns / 8 ||
+                              (linear.columns >= panel_width() / 2 && linear.weight->numel() <= kFewWeights);
   return linear.weight->is_float() && linear.x->numel() / linear.depth > kFewRows && little_padding;
 }
 
@@ -103,6 +118,19 @@ void pack(Graph& graph, FusedLinear& linear) {
 }
 
 }  // namespace
+
+std::optional<Stage> stage_of_linear(const Node& node) {
+  const auto* linear = bound_as<FusedLinear>(node);
+  if (linear == nullptr || linear->format != WeightFormat::kPanels || !node.inputs[0]->is_row_major() ||
+      (linear->bias.slot >= 0 && node.inputs[linear->bias.slot]->numel() != linear->columns)) {
+    return std::nullopt;
+  }
+  std::optional<Stage> stage = fused_stage<FusedLinear>(node, linear->columns, static_cast<double>(linear->depth));
+  if (!stage) return stage;
+  stage->read_lines(linear->x, linear->depth);
+  stage->read_lines(linear->ending.residual, linear->columns);
+  return stage;
+}
 
 Node* lower_linear(Graph& graph, Node* node, bool may_pack) {
   const Linear& linear = *node->as<Linear>();

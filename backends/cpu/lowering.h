@@ -4,6 +4,7 @@
 
 #include <unordered_map>
 
+#include "backends/cpu/stage.h"
 #include "optimizer/place/target.h"
 
 namespace wick::cpu {
@@ -28,11 +29,12 @@ void lower_codes(Graph& graph, Node* node);
 // Where each node stands in the graph. A fused one has the place of the last that it replaced.
 using Positions = std::unordered_map<const Node*, size_t>;
 
-// A Norm, with the sum before it; a GroupNorm, whose last steps may then join a chain; or a Softmax.
+// A Norm, with the sum before it; a GroupNorm, whose last steps may then join a chain; a Softmax; or a mean of pixels.
 void lower_statistics(Graph& graph, Node* node, Positions& positions);
 
-// Turns elementwise operators that feed one another, and the views that feed them, into chains.
-void lower_chains(Graph& graph);
+// Turns elementwise operators that feed one another, and the views that feed them, into chains. Gives those
+// that can be stages.
+Stages lower_chains(Graph& graph);
 
 Positions positions_of(const std::vector<Node*>& nodes);
 

@@ -54,18 +54,40 @@ struct PixelConvolution {
         axis.results = out.size(dim);
         axis.positions = divide_up(std::max<Index>(axis.results - axis.first, 0), axis.step);
       }
-      if (is_depthwise) {
-        pixels::convolve_depthwise(ctx.workers, conv);
-      } else {
-        pixels::convolve(ctx.workers, conv, conv.bias + groups * filters, runs);
-      }
+      convolve(ctx.workers, conv, runs);
     }
     return Status::kOk;
   }
 
+  // A line is a pixel, or a row of them if there are windows in two dimensions.
+  void run_lines(const Lines& lines) const {
+    const bool has_rows = windows.size() == 2 && !is_pointwise;
+    pixels::Convolution conv{1, groups, channels, filters, phases[0].axes};
+    pixels::Axis& along = conv.axes[has_rows ? 1 : 2];
+    along.pixels = lines.pixels;
+    along.positions = along.results = lines.count;
+    along.padding = lines.padding;
+    if (has_rows) {
+      pixels::Axis& width = conv.axes[2];
+      width.pixels = lines.stage.sources[0].line_floats / (groups * channels);
+      width.positions = width.results = lines.stage.line_floats / (groups * filters);
+    }
+    conv.x = lines.floats(x);
+    conv.weight = lines.floats(weight);
+    conv.bias = lines.floats(bias);
+    conv.out = lines.results[0];
+    conv.epilogue = epilogue_of(ending, lines, groups * filters);
+    convolve({}, conv, reinterpret_cast<pixels::Run*>(lines.scratch));
+  }
+
+  void convolve(Workers workers, const pixels::Convolution& conv, pixels::Run* runs) const {
+    if (is_depthwise) return pixels::convolve_depthwise(workers, conv);
+    pixels::convolve(workers, conv, conv.bias + groups * filters, runs);
+  }
+
   std::vector<Window> windows;
   std::vector<Phase> phases;
-  bool transposed, is_depthwise;
+  bool transposed, is_depthwise, is_pointwise;
   Index groups, channels, filters, taps;
   Input x, weight;
   Input bias;  // After it come the zeros that the kernel needs.
@@ -87,8 +109,13 @@ Node* lower_as_linear(Graph& graph, Node* node, const optimizer::Convolution& co
   Operand* weight = Writer(graph, node).reshape(conv.weight, {conv.outputs(), conv.group_inputs()});
   Linear linear{conv.x, weight, true, conv.bias};
   Node* product = nullptr;
-  Node* last = lower_on_pixels(graph, node, conv.channels_last, {&linear.x},
-                               [&](Operand* result) { product = graph.insert(node, linear, {result}); });
+  // The activation goes before the permutation, where the product can take it in.
+  Tail tail(node);
+  const bool activates = tail.take_activation() != Activation::kNone;
+  Node* last = lower_on_pixels(graph, tail.last(), conv.channels_last, {&linear.x}, [&](Operand* result) {
+    product = graph.insert(tail.last(), linear, {activates ? graph.tensor_like(*result) : result});
+    if (activates) Writer(graph, tail.last()).repeat(*tail.last(), product->out(), result);
+  });
   lower_linear(graph, product, false);
   return last;
 }
@@ -118,8 +145,34 @@ bool suits_pixels(const Node& node) {
   for (const Window& window : conv->windows) phases *= conv->transposed ? window.stride : 1;
   const bool fills_vectors =
       (is_plain_depthwise(*conv) ? conv->groups : conv->outputs() / conv->groups) >= kFewestFilters;
-  const bool is_image = conv->groups == 1 && conv->windows.size() > 1;
-  return phases <= kMostPhases && taps_of(*conv) * conv->group_inputs() <= kLongestSum && (fills_vectors || is_image);
+  // A single filter over many channels, as at the end of a vocoder, is still faster than a change of layout.
+  const bool is_wide = !conv->transposed && conv->group_inputs() >= kFewestFilters;
+  const bool may_waste = conv->groups == 1 && (conv->windows.size() > 1 || is_wide);
+  return phases <= kMostPhases && taps_of(*conv) * conv->group_inputs() <= kLongestSum && (fills_vectors || may_waste);
+}
+
+std::optional<Stage> stage_of_pixel_convolution(const Node& node) {
+  // Its loads cost a depthwise layer more than its arithmetic.
+  constexpr double kDepthwiseFactor = 2.5;
+  const auto* conv = bound_as<PixelConvolution>(node);
+  if (conv == nullptr || conv->transposed) return std::nullopt;
+  const Operand& x = *node.inputs[0];
+  const Operand& out = *node.out();
+  const std::vector<Window>& windows = conv->windows;
+  const bool has_rows = !conv->is_pointwise && windows.size() > 1;
+  if (x.bound(-1) != conv->groups * conv->channels ||
+      (has_rows && (windows.size() > 2 || windows[1].count(x.bound(2)) != out.bound(2)))) {
+    return std::nullopt;
+  }
+  const Index line_floats = conv->groups * conv->filters * (has_rows ? out.bound(2) : 1);
+  const double cost = static_cast<double>(conv->taps * conv->channels) * (conv->is_depthwise ? kDepthwiseFactor : 1);
+  std::optional<Stage> stage = fused_stage<PixelConvolution>(node, line_floats, cost);
+  if (!stage) return stage;
+  stage->read_lines(conv->x, x.bound(-1));
+  stage->read_lines(conv->ending.residual, line_floats);
+  stage->scratch_bytes = conv->taps * Index{sizeof(pixels::Run)};
+  if (!conv->is_pointwise && !stage->slide(windows[0])) stage.reset();
+  return stage;
 }
 
 Node* lower_pixel_convolution(Graph& graph, Node* node) {
@@ -132,13 +185,15 @@ Node* lower_pixel_convolution(Graph& graph, Node* node) {
                          .phases = phases_of(conv),
                          .transposed = conv.transposed,
                          .is_depthwise = is_plain_depthwise(conv),
+                         .is_pointwise = conv.is_pointwise(),
                          .groups = conv.groups,
                          .channels = conv.group_inputs(),
                          .filters = conv.outputs() / conv.groups,
                          .taps = taps_of(conv),
                          .x = conv.x};
   fused.weight = pack_weights(graph, conv, fused.phases);
-  bias->resize(conv.outputs() + std::max(fused.channels * conv.windows.back().size, kWidestPanel));
+  bias->resize(conv.outputs() +
+               std::max(fused.channels * std::max(conv.windows.back().size, conv.groups), kWidestPanel));
   fused.bias = graph.constant(*bias, {std::ssize(*bias)});
   report_engine(graph, *node, "cpu, channels last");
   return lower_with_ending(graph, node, std::move(fused));

@@ -1,9 +1,10 @@
-// Norms, and the softmax that zeroes hidden rows.
+// Norms, means of pixels, and the softmax that zeroes hidden rows.
 #include <algorithm>
 
 #include "backends/cpu/channels_last.h"
 #include "backends/cpu/lowering.h"
 #include "kernels/reduce/reduce.h"
+#include "optimizer/fuse/weights.h"
 #include "optimizer/raise/writer.h"
 #include "tuned_ops/elementwise/evaluate.h"
 #include "tuned_ops/reduce/channel_norms.h"
@@ -40,23 +41,38 @@ struct FusedNorm {
                  "rows of {} cannot be scaled or shifted by a tensor of shape {}", length, parameter->sizes());
     }
     if (out.numel() == 0) return Status::kOk;
-    const double count = norm.correction ? std::max(static_cast<double>(length) - *norm.correction, 0.) : 1;
-    reduce::normalize({.rows = out.numel() / length,
-                       .length = length,
-                       .centered = norm.centered,
-                       .divisor = static_cast<float>(count / norm.share),
-                       .epsilon = static_cast<float>(norm.eps),
-                       .offset = static_cast<float>(norm.offset),
-                       .floor = static_cast<float>(norm.floor),
-                       .gain = static_cast<float>(norm.gain),
-                       .x = source->data<float>(),
-                       .residual = addend != nullptr ? addend->data<float>() : nullptr,
-                       .weight = frame.floats(norm.weight),
-                       .bias = frame.floats(norm.bias),
-                       .sum = sum.data<float>(),
-                       .out = out.data<float>()},
-                      ctx.workers);
+    normalize(ctx.workers, {.rows = out.numel() / length,
+                            .length = length,
+                            .x = source->data<float>(),
+                            .residual = addend != nullptr ? addend->data<float>() : nullptr,
+                            .weight = frame.floats(norm.weight),
+                            .bias = frame.floats(norm.bias),
+                            .sum = sum.data<float>(),
+                            .out = out.data<float>()});
     return Status::kOk;
+  }
+
+  void run_lines(const Lines& lines) const {
+    normalize({}, {.rows = lines.count,
+                   .length = lines.stage.line_floats,
+                   .x = lines.floats(norm.x),
+                   .residual = lines.floats(residual),
+                   .weight = lines.floats(norm.weight),
+                   .bias = lines.floats(norm.bias),
+                   .sum = lines.results[keeps_sum ? 1 : 0],
+                   .out = lines.results[0]});
+  }
+
+  // `call` has its sizes and addresses.
+  void normalize(Workers workers, reduce::Norm call) const {
+    const double count = norm.correction ? std::max(static_cast<double>(call.length) - *norm.correction, 0.) : 1;
+    call.centered = norm.centered;
+    call.divisor = static_cast<float>(count / norm.share);
+    call.epsilon = static_cast<float>(norm.eps);
+    call.offset = static_cast<float>(norm.offset);
+    call.floor = static_cast<float>(norm.floor);
+    call.gain = static_cast<float>(norm.gain);
+    reduce::normalize(call, workers);
   }
 
   Norm norm;
@@ -77,6 +93,22 @@ struct GroupStatistics {
   std::optional<int64_t> groups;
   double eps;
   WICK_OPERATOR("wick::group_statistics", x)
+};
+
+// The mean of each row of static images whose channels are last.
+struct RowMeans {
+  Status run(Context& ctx, const Frame& frame) const {
+    average(ctx.workers, frame.out().numel() / channels, frame.floats(x), frame.out().data<float>());
+    return Status::kOk;
+  }
+  void run_lines(const Lines& lines) const { average({}, lines.count, lines.floats(x), lines.results[0]); }
+  void average(Workers workers, Index rows, const float* pixels, float* means) const {
+    reduce::sum({rows, width, channels}, pixels, static_cast<float>(width), means, workers);
+  }
+
+  Input x;
+  Index width, channels;
+  WICK_OPERATOR("wick::row_means", x)
 };
 
 struct SafeSoftmax {
@@ -137,11 +169,46 @@ void lower_group_norm(Graph& graph, Node* node, const GroupNorm& norm) {
   graph.erase_if_unused(node);
 }
 
+// Threads would share a mean of all pixels by its channels, and so each read what the others have written. By rows,
+// each reads its own.
+void lower_mean(Graph& graph, Node* node, const Reduce& mean) {
+  constexpr Index kFewestRows = 12;
+  Operand* x = mean.x;
+  if (mean.type != Reduce::kMean || x->rank() != 4 || mean.dims != Ints{2, 3} || x->dynamic || x->numel() == 0 ||
+      !are_floats({x, node->out()}) || !is_channels_last(*x) || !has_enough_channels(*x) ||
+      std::min(x->bound(2), x->bound(3)) < kFewestRows) {
+    return;
+  }
+  Operand* rows = graph.tensor_like(*x);
+  rows->shape[3] = Extent::fixed(1);
+  insert_fused(graph, node, RowMeans{x, x->bound(3), x->bound(1)}, {rows});
+  Writer(graph, node).repeat(*node, rows, node->out());
+  graph.erase_if_unused(node);
+}
+
 }  // namespace
+
+std::optional<Stage> stage_of_statistics(const Node& node) {
+  // For each element of the input, in multiply-adds.
+  constexpr double kMeanCost = 4;
+  constexpr double kNormCost = 24;
+  std::optional<Stage> stage;
+  if (const auto* means = bound_as<RowMeans>(node)) {
+    stage = fused_stage<RowMeans>(node, means->channels, kMeanCost * static_cast<double>(means->width));
+    if (stage) stage->read_lines(means->x, means->width * means->channels);
+  } else if (const auto* fused = bound_as<FusedNorm>(node)) {
+    const Index length = node.out()->bound(-1);
+    stage = fused_stage<FusedNorm>(node, length, kNormCost);
+    if (!stage) return stage;
+    for (const Input& rows : {fused->norm.x, fused->residual}) stage->read_lines(rows, length);
+  }
+  return stage;
+}
 
 void lower_statistics(Graph& graph, Node* node, Positions& positions) {
   if (const auto* norm = node->as<Norm>()) lower_norm(graph, node, *norm, positions);
   if (const auto* norm = node->as<GroupNorm>()) lower_group_norm(graph, node, *norm);
+  if (const auto* mean = node->as<Reduce>()) lower_mean(graph, node, *mean);
   if (const auto* softmax = node->as<Softmax>(); softmax != nullptr && softmax->zero_if_all_masked)
     lower(graph, node, SafeSoftmax{softmax->x});
 }

@@ -117,7 +117,8 @@ void CpuTarget::finish() {
     lower_statistics(graph_, node, positions);
     if (!node->erased) report_engine(graph_, *node, are_floats({node->out()}) ? "cpu, not fused" : "plain loop");
   }
-  if (options_.makes_chains) lower_chains(graph_);
+  Stages chains = options_.makes_chains ? lower_chains(graph_) : Stages();
+  if (options_.goes_depth_first) run_depth_first(graph_, std::move(chains));
 }
 
 }  // namespace wick::cpu

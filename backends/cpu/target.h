@@ -15,6 +15,7 @@ class CpuTarget final : public optimizer::Target {
     bool uses_pixels = true;
     bool uses_winograd = true;
     bool makes_chains = true;
+    bool goes_depth_first = true;
     bool takes_dequantized = true;
     Precision precision = Precision::kFloat32;
   };

@@ -151,6 +151,25 @@ struct Winograd {
     return Status::kOk;
   }
 
+  // A line is a row of tiles.
+  void run_lines(const Lines& lines) const {
+    winograd_convolve({},
+                      {.layer = layer,
+                       .images = 1,
+                       .height = lines.pixels,
+                       .width = lines.stage.sources[0].line_floats / layer.inputs,
+                       .top = lines.padding,
+                       .left = width.before,
+                       .output_height = lines.count * layer.tile,
+                       .output_width = lines.stage.line_floats / layer.tile / layer.outputs,
+                       .input = lines.floats(x),
+                       .filter = lines.floats(filter),
+                       .bias = lines.floats(bias),
+                       .epilogue = epilogue_of(ending, lines, layer.outputs),
+                       .output = lines.results[0]},
+                      reinterpret_cast<float*>(lines.scratch));
+  }
+
   WinogradLayer layer;
   Window height, width;
   Input x, filter, bias;
@@ -191,6 +210,26 @@ WinogradTiles choose_winograd_tiles(Graph& graph, bool takes_signals) {
 
 double winograd_cost(const Node& node, Index tile) {
   return multiply_adds(node) * Candidate(node).cost(tile) / Candidate(node).cost(1);
+}
+
+std::optional<Stage> stage_of_winograd(const Node& node) {
+  const auto* conv = bound_as<Winograd>(node);
+  if (conv == nullptr) return std::nullopt;
+  const auto [tile, inputs, outputs] = conv->layer;
+  const Operand& x = *node.inputs[0];
+  const Operand& out = *node.out();
+  if (x.bound(3) != inputs || conv->width.count(x.bound(2)) != out.bound(2) || out.bound(1) % tile != 0)
+    return std::nullopt;
+  const Index line_floats = tile * out.bound(2) * outputs;
+  const double products = static_cast<double>((tile + 2) * (tile + 2)) / static_cast<double>(tile * tile);
+  std::optional<Stage> stage =
+      fused_stage<Winograd>(node, line_floats, products * (static_cast<double>(inputs) + 2 * kTransformCost));
+  if (!stage) return stage;
+  stage->read_lines(conv->ending.residual, line_floats);
+  stage->scratch_bytes = winograd_scratch_floats(conv->layer) * Index{sizeof(float)};
+  if (!stage->slide({.size = tile + 2, .stride = tile, .before = conv->height.before, .after = conv->height.after}))
+    stage.reset();
+  return stage;
 }
 
 Node* lower_winograd(Graph& graph, Node* node, Index tile) {

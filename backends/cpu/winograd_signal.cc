@@ -35,6 +35,14 @@ struct WinogradSignal {
     return Status::kOk;
   }
 
+  void run_lines(const Lines& lines) const {
+    auto* scratch = reinterpret_cast<float*>(lines.scratch);
+    convolve_signals({},
+                     {layer, 1, lines.pixels, lines.padding, lines.count, lines.floats(x), lines.floats(filter),
+                      lines.floats(bias), epilogue_of(ending, lines, layer.outputs), lines.results[0]},
+                     scratch, reinterpret_cast<pixels::Run*>(scratch + signal_scratch_floats(layer)));
+  }
+
   SignalLayer layer;
   Window window;
   Input x, filter, bias;
@@ -43,6 +51,20 @@ struct WinogradSignal {
 };
 
 }  // namespace
+
+std::optional<Stage> stage_of_winograd_signal(const Node& node) {
+  const auto* conv = bound_as<WinogradSignal>(node);
+  if (conv == nullptr || node.inputs[0]->bound(2) != conv->layer.inputs) return std::nullopt;
+  const SignalLayer& layer = conv->layer;
+  const auto products = static_cast<double>(layer.tap_groups() * layer.inputs * SignalLayer::kPoints);
+  std::optional<Stage> stage = fused_stage<WinogradSignal>(node, layer.outputs, products / SignalLayer::kTile);
+  if (!stage) return stage;
+  stage->read_lines(conv->ending.residual, layer.outputs);
+  stage->scratch_bytes =
+      signal_scratch_floats(layer) * Index{sizeof(float)} + layer.tap_groups() * Index{sizeof(pixels::Run)};
+  if (!stage->slide(conv->window)) stage.reset();
+  return stage;
+}
 
 Node* lower_winograd_signal(Graph& graph, Node* node) {
   const auto& conv = *node->as<optimizer::Convolution>();

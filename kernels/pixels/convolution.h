@@ -35,7 +35,7 @@ struct Run {
 };
 
 // The weight holds, for each group, the panels of a matrix [taps, channels] by [filters]. `zeros` stand in for
-// `channels` times the taps along the width. For each thread, `runs` has room for taps().
+// a pixel, and for `channels` times the taps along the width. For each thread, `runs` has room for taps().
 void convolve(Workers workers, const Convolution& conv, const float* zeros, Run* runs);
 
 // For groups of one channel and one filter. The weight is [taps, groups], and readable for a whole vector beyond.

@@ -1,6 +1,7 @@
 // A convolution as the tile product whose rows are found through pointers, so that no window is ever copied.
 #include <algorithm>
 
+#include "kernels/moves/moves.h"
 #include "kernels/pixels/convolution.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -19,6 +20,8 @@ using namespace ::wick::HWY_NAMESPACE;
 constexpr Index kBlockFloats = 48 * 1024;
 // Of the pixels and the results of one strip, which stay in the first.
 constexpr Index kStripFloats = 4 * 1024;
+// A tile with fewer would take as long, waiting for its own sums.
+constexpr Index kFewestRows = 4;
 
 // Up to kTileRows positions, or several times that many whose windows are alike, and the filters of one block.
 struct Strip {
@@ -60,7 +63,7 @@ HWY_INLINE void take_double_steps(const float* (&a)[kRows], Index apart, Index s
   } while (near < steps);
 }
 
-template <int kRows, int kVectors, bool kRagged, int kRepeats = 1>
+template <int kRows, int kVectors, int kRepeats = 1>
 HWY_INLINE void multiply_tile(const Strip& strip, Place& place) {
   const Index column = place.column;
   Floats sums[kRepeats * kRows][kVectors];
@@ -77,7 +80,7 @@ HWY_INLINE void multiply_tile(const Strip& strip, Place& place) {
     if constexpr (kRepeats == 2) {
       take_double_steps(rows, strip.repeat_shift, left, b, sums);
     } else {
-      for (; !kRagged && left >= kUnrolledSteps; left -= kUnrolledSteps, place.ahead += kUnrolledSteps) {
+      for (; left >= kUnrolledSteps; left -= kUnrolledSteps, place.ahead += kUnrolledSteps) {
         __builtin_prefetch(place.ahead, 0, 2);
         take_steps<kUnrolledSteps, Strides::kRowMajorA>(rows, 1, b, kPanelWidth, sums);
       }
@@ -85,60 +88,83 @@ HWY_INLINE void multiply_tile(const Strip& strip, Place& place) {
     }
   }
 
-  const auto count = [&](int v) { return kRagged && v == kVectors - 1 ? strip.columns - column - v * kLanes : kLanes; };
   const Index stride = strip.out_stride;
   const Index start = place.repeat * kRows * stride + column;
   if (strip.residual != nullptr) {
     const float* addend = strip.residual + start;
     WICK_UNROLLED for (int r = 0; r < kRepeats * kRows; ++r, addend += stride) {
-      WICK_UNROLLED for (int v = 0; v < kVectors; ++v) sums[r][v] =
-          hn::Add(sums[r][v], load(addend + v * kLanes, count(v)));
+      WICK_UNROLLED for (int v = 0; v < kVectors; ++v) sums[r][v] = hn::Add(sums[r][v], load(addend + v * kLanes));
     }
   }
   const Floats low = splat(strip.low);
   const Floats high = splat(strip.high);
   float* out = strip.out + start;
   WICK_UNROLLED for (int r = 0; r < kRepeats * kRows; ++r, out += stride) {
-    WICK_UNROLLED for (int v = 0; v < kVectors; ++v) {
-      store(at_most(at_least(sums[r][v], low), high), out + v * kLanes, count(v));
-    }
+    WICK_UNROLLED for (int v = 0; v < kVectors; ++v) store(at_most(at_least(sums[r][v], low), high), out + v * kLanes);
   }
 }
 
-HWY_NOINLINE void multiply_pairs(const Strip& strip, Place& place) {
-  for (; place.repeat + 2 <= strip.repeats; place.repeat += 2) multiply_tile<kTileRows, 1, false, 2>(strip, place);
-}
-
-// The columns after the last whole panel, of all repeats.
-template <int kRows, int kVectors = kTileVectors>
-HWY_NOINLINE void multiply_rest(const Strip& strip, Index column) {
-  const Index left = strip.columns - column;
-  if constexpr (kVectors > 1) {
-    if (left <= (kVectors - 1) * kLanes) return multiply_rest<kRows, kVectors - 1>(strip, column);
-  }
-  const float* panel = strip.panels + column / kPanelWidth * strip.panel_stride;
-  Place place{0, column, panel, panel};
-  if (left == kLanes && strip.repeats > 1) multiply_pairs(strip, place);
-  if constexpr (kVectors < kTileVectors && kRows == kTileRows) {
-    for (; left == kVectors * kLanes && place.repeat < strip.repeats; ++place.repeat)
-      multiply_tile<kRows, kVectors, false>(strip, place);
-  }
-  for (; place.repeat < strip.repeats; ++place.repeat) multiply_tile<kRows, kVectors, true>(strip, place);
-}
-
-template <int kRows>
+// The strip has whole panels, or only the first vectors of one.
+template <int kRows, int kVectors>
 HWY_NOINLINE void multiply_strip(const Strip& strip) {
-  const Index whole = strip.columns - strip.columns % kPanelWidth;
-  for (Place place{.ahead = strip.ahead}; place.repeat < strip.repeats; ++place.repeat) {
-    place.panel = strip.panels;
-    for (place.column = 0; place.column < whole; place.column += kPanelWidth, place.panel += strip.panel_stride)
-      multiply_tile<kRows, kTileVectors, false>(strip, place);
+  Place place{.panel = strip.panels, .ahead = strip.ahead};
+  if constexpr (kRows == kTileRows && kVectors == 1) {
+    for (; place.repeat + 2 <= strip.repeats; place.repeat += 2) multiply_tile<kRows, 1, 2>(strip, place);
   }
-  if (whole < strip.columns) multiply_rest<kRows>(strip, whole);
+  for (; place.repeat < strip.repeats; ++place.repeat) {
+    place.panel = strip.panels;
+    for (place.column = 0; place.column < strip.columns; place.column += kPanelWidth, place.panel += strip.panel_stride)
+      multiply_tile<kRows, kVectors>(strip, place);
+  }
 }
 
-constexpr void (*kStrips[kTileRows])(const Strip&) = {multiply_strip<1>, multiply_strip<2>, multiply_strip<3>,
-                                                      multiply_strip<4>, multiply_strip<5>, multiply_strip<6>};
+template <int kVectors = kTileVectors>
+HWY_INLINE void multiply_vectors(const Strip& strip, Index rows) {
+  if constexpr (kVectors > 1) {
+    if (strip.columns <= (kVectors - 1) * kLanes) return multiply_vectors<kVectors - 1>(strip, rows);
+  }
+  static constexpr void (*kByRows[])(const Strip&) = {multiply_strip<4, kVectors>, multiply_strip<5, kVectors>,
+                                                      multiply_strip<6, kVectors>};
+  kByRows[std::max(rows, kFewestRows) - kFewestRows](strip);
+}
+
+// Tiles store whole vectors, in at least kFewestRows, so these columns of one panel go through a copy. On some
+// processors that is many times faster than stores with a mask.
+HWY_NOINLINE void multiply_ragged(const Strip& strip, Index rows) {
+  constexpr Index kRepeats = 4;
+  constexpr Index kSize = sizeof(float);
+  HWY_ALIGN float copy[kRepeats * kTileRows * kPanelWidth];
+  Strip part = strip;
+  part.out = copy;
+  part.out_stride = kPanelWidth;
+  if (strip.residual != nullptr) {
+    std::fill_n(copy, std::min(strip.repeats, kRepeats) * kTileRows * kPanelWidth, 0.F);
+    part.residual = copy;
+  }
+  const moves::Patch inside(copy, kPanelWidth * kSize, kSize);
+  for (Index repeat = 0; repeat < strip.repeats; repeat += kRepeats, part.shift += kRepeats * strip.repeat_shift) {
+    const auto outside = [&](const float* first) {
+      return moves::Patch(first + repeat * rows * strip.out_stride, strip.out_stride * kSize, kSize);
+    };
+    part.repeats = std::min(strip.repeats - repeat, kRepeats);
+    if (strip.residual != nullptr)
+      moves::copy_patch(inside, outside(strip.residual), part.repeats * rows, strip.columns, kSize);
+    multiply_vectors(part, rows);
+    moves::copy_patch(outside(strip.out), inside, part.repeats * rows, strip.columns, kSize);
+  }
+}
+
+void multiply(Strip strip, Index rows) {
+  for (Index left = strip.columns;; strip.ahead = strip.panels) {
+    strip.columns = left < kPanelWidth ? left : rows < kFewestRows ? kPanelWidth : left - left % kPanelWidth;
+    strip.columns % kLanes != 0 || rows < kFewestRows ? multiply_ragged(strip, rows) : multiply_vectors(strip, rows);
+    if ((left -= strip.columns) == 0) return;
+    strip.panels += strip.columns / kPanelWidth * strip.panel_stride;
+    strip.bias += strip.columns;
+    strip.out += strip.columns;
+    if (strip.residual != nullptr) strip.residual += strip.columns;
+  }
+}
 
 struct Position {
   Position(const Convolution& conv, Index number) {
@@ -169,8 +195,7 @@ struct Position {
 // Finds the runs of one strip after the other.
 class Windows {
  public:
-  Windows(const Convolution& conv, Index group, const float* zeros, Run* runs)
-      : conv_(conv), x_(conv.x + group * conv.channels), zeros_(zeros), runs_(runs) {
+  Windows(const Convolution& conv, const float* zeros, Run* runs) : conv_(conv), zeros_(zeros), runs_(runs) {
     const Axis& width = conv.axes[2];
     const Index room = width.pixels + width.padding - (width.taps - 1) * width.dilation;
     end_of_inside_ = room > 0 ? std::min(divide_up(room, width.stride), width.positions) : 0;
@@ -182,7 +207,7 @@ class Windows {
     const Index start = first.at[2];
     const Index inside = is_inside(start) ? std::min(most, end_of_inside_ - start) : 0;
     // Along a line and away from its ends, all windows are alike.
-    if (is_template_ && start == next_ && rows <= inside) {
+    if (is_template_ && start == next_ && rows >= kFewestRows && rows <= inside) {
       strip.shift = (start - origin_) * width.stride * pixel_floats();
     } else {
       find_runs(first, rows, strip);
@@ -221,7 +246,7 @@ class Windows {
           const Index z = corners[0][r] + front * depth.dilation;
           const Index y = corners[1][r] + up * height.dilation;
           const bool exists = is_within(z, depth) && is_within(y, height);
-          lines[r] = exists ? x_ + ((sheets[r] + z) * height.pixels + y) * width.pixels * pixel_floats() : nullptr;
+          lines[r] = exists ? conv_.x + ((sheets[r] + z) * height.pixels + y) * width.pixels * pixel_floats() : nullptr;
         }
         for (Index tap = 0; tap < width.taps; tap += taps_each) {
           bool meets_any = false;
@@ -231,6 +256,7 @@ class Windows {
             run->pixels[r] = meets ? lines[r] + x * pixel_floats() : zeros_;
             meets_any = meets_any || meets;
           }
+          for (Index r = rows; r < kFewestRows; ++r) run->pixels[r] = run->pixels[0];
           run->first_weight = ((front * height.taps + up) * width.taps + tap) * conv_.channels * kPanelWidth;
           run += meets_any ? 1 : 0;
         }
@@ -243,7 +269,6 @@ class Windows {
   }
 
   const Convolution& conv_;
-  const float* x_;
   const float* zeros_;
   Run* runs_;
   Index end_of_inside_;  // From this position on, windows pass the end of a line.
@@ -252,30 +277,33 @@ class Windows {
   Index next_ = 0;
 };
 
-void convolve_block(const Convolution& conv, Index group, const Block& block, const float* zeros, Run* runs) {
+// The block's columns count those of all groups, each of which has whole panels. The groups share each strip's runs.
+void convolve_block(const Convolution& conv, const Block& block, const float* zeros, Run* runs) {
   const auto fills = [](const Axis& axis) { return axis.step == 1; };
   const bool crosses_lines = std::all_of(conv.axes.begin(), conv.axes.end(), fills);
   const Index depth = conv.taps() * conv.channels;
   const Index result_floats = conv.groups * conv.filters;
-  const Index first_filter = group * conv.filters + block.first_column;
+  const Index group_columns = round_up(conv.filters, kPanelWidth);
+  const auto filter_at = [&](Index column) {
+    return column / group_columns * conv.filters + std::min(column % group_columns, conv.filters);
+  };
+  const Index first_group = block.first_column / group_columns;
+  const Index first_filter = filter_at(block.first_column);
+  const Index end_filter = filter_at(block.first_column + block.columns);
   const Index step = conv.axes[2].step;
   // The tiles do all that needs no more than a few instructions.
   const bool is_simple = conv.epilogue.activation == Activation::kNone;
   const Epilogue& given = conv.epilogue;
-  Strip strip{.panels = conv.weight + (group * round_up(conv.filters, kPanelWidth) + block.first_column) * depth,
-              .panel_stride = depth * kPanelWidth,
-              .columns = block.columns,
-              .bias = conv.bias + first_filter,
+  Strip strip{.panel_stride = depth * kPanelWidth,
               .low = is_simple ? given.low : -INFINITY,
               .high = is_simple ? given.high : INFINITY,
               .out_stride = step * result_floats};
-  // A strip fetches as many floats as it takes steps, so this many fetch a whole block.
-  const Index strip_steps = depth * divide_up(block.columns, kPanelWidth);
-  const float* next_block = strip.panels + strip_steps * kPanelWidth;
+  // A strip fetches as many floats as it takes steps, so kPanelWidth of them fetch the next block.
+  const Index block_floats = depth * block.columns;
+  const Index most_repeats =
+      std::max<Index>(kStripFloats / (kTileRows * (end_filter - first_filter + conv.channels)) / 2 * 2, 2);
 
-  const Index most_repeats = std::max<Index>(kStripFloats / (kTileRows * (block.columns + conv.channels)) / 2 * 2, 2);
-
-  Windows windows(conv, group, zeros, runs);
+  Windows windows(conv, zeros, runs);
   Position position(conv, block.first_row);
   for (Index left = block.rows, rows = 0, number = 0; left > 0; left -= rows, number += strip.repeats) {
     const Index in_reach = crosses_lines ? left : std::min(left, conv.axes[2].positions - position.at[2]);
@@ -285,14 +313,23 @@ void convolve_block(const Convolution& conv, Index group, const Block& block, co
     windows.lay(position, tile_rows, std::max(std::min(regular, most_repeats * kTileRows), tile_rows), strip);
     rows = tile_rows * strip.repeats;
     const Index result = position.result(conv);
-    strip.out = conv.out + result * result_floats + first_filter;
-    strip.residual = is_simple && given.residual.data != nullptr ? given.residual.at(result, first_filter) : nullptr;
-    strip.ahead = number < kPanelWidth ? next_block + number * strip_steps : strip.panels;
-    kStrips[tile_rows - 1](strip);
+    float* out = conv.out + result * result_floats;
+    strip.shift += first_group * conv.channels;
+    for (Index group = first_group, filter = first_filter; filter < end_filter; ++group, filter += strip.columns) {
+      strip.columns = std::min((group + 1) * conv.filters, end_filter) - filter;
+      strip.panels = conv.weight + (group * (group_columns - conv.filters) + filter) * depth;
+      strip.bias = conv.bias + filter;
+      strip.out = out + filter;
+      strip.residual = is_simple && given.residual.data != nullptr ? given.residual.at(result, filter) : nullptr;
+      const Index steps = depth * divide_up(strip.columns, kPanelWidth);
+      strip.ahead = strip.panels + (number < kPanelWidth ? block_floats + number * steps : 0);
+      multiply(strip, tile_rows);
+      strip.shift += conv.channels;
+    }
     position.advance(conv, rows);
     if (!is_simple) {
-      tile_kernels().finish(given.from(result, first_filter, step), {0, rows, 0, block.columns}, strip.out,
-                            strip.out_stride);
+      tile_kernels().finish(given.from(result, first_filter, step), {0, rows, 0, end_filter - first_filter},
+                            out + first_filter, strip.out_stride);
     }
   }
 }
@@ -314,17 +351,17 @@ void convolve(Workers workers, const Convolution& given, const float* zeros, Run
   const Convolution conv = flattened(given);
   const auto& [depth, height, width] = conv.axes;
   const Gemm sizes{.rows = conv.images * depth.positions * height.positions * width.positions,
-                   .columns = conv.filters,
+                   .columns = conv.groups * round_up(conv.filters, kPanelWidth),
                    .depth = conv.taps() * conv.channels,
                    .packed_b = conv.weight};
   const Index most_panels = std::max<Index>(kBlockFloats / kPanelWidth / (sizes.depth + 1), 1);
-  split_products(workers, conv.groups, sizes, [&](Index group, const Block& share, int worker) {
+  split_products(workers, 1, sizes, [&](Index, const Block& share, int worker) {
     const Index panels = divide_up(share.columns, kPanelWidth);
     const Index columns = divide_up(panels, divide_up(panels, most_panels)) * kPanelWidth;
     for (Index done = 0; done < share.columns; done += columns) {
       const Block block{share.first_row, share.rows, share.first_column + done,
                         std::min(columns, share.columns - done)};
-      convolve_block(conv, group, block, zeros, runs + worker * conv.taps());
+      convolve_block(conv, block, zeros, runs + worker * conv.taps());
     }
   });
 }

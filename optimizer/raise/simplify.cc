@@ -17,13 +17,32 @@ bool changes_nothing(const Rearrange& rearrange, const Operand& out) {
                                                 std::all_of(step.sizes.begin(), step.sizes.end(), is_known)));
 }
 
+// As padding by reflection is written, even where there is none to add.
+bool picks_all_in_order(Graph& graph, const Pick& pick) {
+  const int dim = static_cast<int>(pick.indices.size()) - 1;
+  if (dim < 0 || dim >= pick.x->rank() || std::count(pick.indices.begin(), pick.indices.end(), nullptr) != dim)
+    return false;
+  Operand* index = pick.indices.back();
+  if (index == nullptr || index->dtype != ScalarType::kInt64 || index->shape != Extents{pick.x->extent(dim)} ||
+      graph.materialize(index) == nullptr) {
+    return false;
+  }
+  return std::ranges::equal(std::span(index->view().data<int64_t>(), index->numel()),
+                            ascending(static_cast<int>(index->numel())));
+}
+
 // Null unless the result is that input.
-Operand* unchanged_input(const Node& node) {
+Operand* unchanged_input(Graph& graph, const Node& node) {
   const Operand& out = *node.out();
   if (const auto* view = node.as<Rearrange>(); view != nullptr && changes_nothing(*view, out)) return view->x;
-  const auto* resize = node.as<Resize>();
-  if (resize != nullptr && out.is_float() && same_layout(*resize->x, out) && resize->x->shape == out.shape)
+  const auto is_like_out = [&](const Operand* x) { return same_layout(*x, out) && x->shape == out.shape; };
+  if (const auto* resize = node.as<Resize>(); resize != nullptr && out.is_float() && is_like_out(resize->x))
     return resize->x;
+  if (const auto* joined = node.as<Concatenate>(); joined != nullptr && joined->parts.size() == 1)
+    return is_like_out(joined->parts[0]) ? static_cast<Operand*>(joined->parts[0]) : nullptr;
+  if (const auto* pad = node.as<Pad>(); pad != nullptr && is_like_out(pad->x) && pad->margins()) return pad->x;
+  if (const auto* pick = node.as<Pick>(); pick != nullptr && is_like_out(pick->x) && picks_all_in_order(graph, *pick))
+    return pick->x;
   return nullptr;
 }
 
@@ -70,7 +89,7 @@ void simplify(Graph& graph) {
   for (Node* node : graph.nodes()) {
     if (node->erased || !node->meaning) continue;
     for (Operand* out = node->out();; node = out->producer) {
-      if (Operand* same = unchanged_input(*node)) {
+      if (Operand* same = unchanged_input(graph, *node)) {
         graph.replace_uses(out, same);
         break;
       }

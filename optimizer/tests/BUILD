@@ -31,5 +31,6 @@ wick_test(
         ":differential",
         "//backends/xnnpack:payload_fbs",
         "//kernels/simd:every_level",
+        "//test/support:skipping",
     ],
 )

@@ -78,8 +78,9 @@ void keep_viewed_tensors(Graph& graph) {
 }  // namespace
 
 struct Differential::Side {
-  Side(const std::function<void(Graph&)>& build, bool optimizes)
-      : operators(optimizes ? with_tuned_operators(linked_operators())
+  Side(const std::function<void(Graph&)>& build, bool optimizes, int threads)
+      : pool(std::max(threads, 2)),
+        operators(optimizes ? with_tuned_operators(linked_operators())
                             : std::vector(linked_operators().begin(), linked_operators().end())),
         instance(program, operators, backends) {
     EXPECT_EQ(program.open(std::as_bytes(std::span(empty_program)), error), Status::kOk) << error.message();
@@ -92,7 +93,8 @@ struct Differential::Side {
       const Instance as_written(program, linked_operators(), backends);
       Dataflow dataflow;
       EXPECT_EQ(analyse(*file, as_written, dataflow, error), Status::kOk) << error.message();
-      optimized = optimize(*file, dataflow, instance, constants, Workers(&pool), Precision::kFloat32, report);
+      const Workers workers = threads > 1 ? Workers(&pool) : Workers();
+      optimized = optimize(*file, dataflow, instance, constants, workers, Precision::kFloat32, report);
       EXPECT_EQ(report.fallback, "") << text;
       if (optimized != nullptr) plan = optimized.get();
     }
@@ -119,7 +121,7 @@ struct Differential::Side {
 
   char message[512] = {};
   Diagnostic error{message};
-  HostThreadPool pool{2};
+  HostThreadPool pool;
   xnnpack::XnnpackBackend xnnpack{pool};
   xnnpack::RegionBackend regions{xnnpack};
   const std::string empty_program = test::write_program({{}});
@@ -138,8 +140,8 @@ struct Differential::Side {
   bool loaded = false;
 };
 
-Differential::Differential(const std::function<void(Graph&)>& build)
-    : plain_(std::make_unique<Side>(build, false)), optimized_(std::make_unique<Side>(build, true)) {}
+Differential::Differential(const std::function<void(Graph&)>& build, int threads)
+    : plain_(std::make_unique<Side>(build, false, 1)), optimized_(std::make_unique<Side>(build, true, threads)) {}
 
 Differential::~Differential() = default;
 

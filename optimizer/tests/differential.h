@@ -32,7 +32,8 @@ void output(Graph& graph, Operand* operand);
 
 class Differential {
  public:
-  explicit Differential(const std::function<void(Graph&)>& build);
+  // With one thread, the plan shows each call, where more may join them. Either way it runs on at least two.
+  explicit Differential(const std::function<void(Graph&)>& build, int threads = 1);
   ~Differential();
 
   // What the optimized plan runs, in order. Static views have no instruction.

@@ -1,9 +1,9 @@
 // Wick's own channels-last layers, against the graphs as written.
-#include <cstdlib>
 #include <random>
 
 #include "kernels/simd/every_level.h"
 #include "optimizer/tests/test_layers.h"
+#include "test/support/skipping.h"
 
 namespace wick::optimizer {
 namespace {
@@ -17,11 +17,7 @@ constexpr std::string_view kConvolution = "wick::pixel_convolution";
 constexpr std::string_view kPermute = "aten::permute_copy.out";
 
 // Without XNNPACK, these kernels run at every SIMD level.
-class OwnKernels {
- public:
-  OwnKernels() { setenv("WICK_SKIP", "xnnpack", 1); }
-  ~OwnKernels() { unsetenv("WICK_SKIP"); }
-};
+test::Skipping own_kernels() { return test::Skipping("xnnpack"); }
 
 // What moves bytes or computes.
 std::vector<std::string> work_of(const Built& test) {
@@ -39,7 +35,7 @@ Operand* enlarge(Builder& b, Operand* x, Index factor) {
 WICK_SIMD_SUITE(Pixels);
 
 TEST_P(Pixels, ConvolutionsOfRandomShapesAgree) {
-  const OwnKernels own;
+  const auto own = own_kernels();
   std::mt19937 random(1);
   const auto up_to = [&](Index most) { return 1 + static_cast<Index>(random() % most); };
   for (int trial = 0; trial < 240; ++trial) {
@@ -59,8 +55,49 @@ TEST_P(Pixels, ConvolutionsOfRandomShapesAgree) {
   }
 }
 
+TEST_P(Pixels, DepthwiseWindowsOfAnyLengthAgree) {
+  const auto own = own_kernels();
+  for (const Index channels : {5, 12, 40, 128}) {
+    for (Index taps = 1; taps <= 11; ++taps) {
+      const Layer layer{channels, taps, 1, taps, 1 + taps % 3, channels};
+      Built test([&](Builder& b) { return convolve(b, b.given({1, channels, 45}), layer); });
+      EXPECT_TRUE(test.agrees()) << channels << " channels, " << taps << " taps";
+    }
+  }
+}
+
+TEST_P(Pixels, AWinogradLayerTakesInAnyActivation) {
+  const auto own = own_kernels();
+  Built test([](Builder& b) {
+    Operand* x = convolve(b, b.given({1, 5, 15, 18}), {.outputs = 48});
+    return b.sum(b.unary("aten::silu.out", convolve(b, x, {.outputs = 48})), x);
+  });
+  EXPECT_THAT(work_of(test), ElementsAre(kPermute, kConvolution, "wick::winograd", kPermute));
+  EXPECT_TRUE(test.agrees({}, 1e-3));
+}
+
+TEST_P(Pixels, PaddingByReflectionKeepsTheLayoutOrGoesIfItAddsNothing) {
+  const auto own = own_kernels();
+  const auto picking = [](const std::vector<int64_t>& places) {
+    return [places](Builder& b) {
+      Operand* x = convolve(b, b.given({2, 5, 4}), {.outputs = 12});
+      const std::vector<Operand*> indices = {nullptr, nullptr,
+                                             constant(b.graph, test::Array::of({std::ssize(places)}, places))};
+      return convolve(b, b.op("aten::index.Tensor_out", {x, indices}, {2, 12, std::ssize(places)}));
+    };
+  };
+  for (const std::vector<int64_t>& places : {std::vector<int64_t>{1, 0, 1, 2, 3, -2}, {0, 2, 1, 3}}) {
+    Built test(picking(places));
+    EXPECT_THAT(work_of(test), ElementsAre(kPermute, kConvolution, "aten::index.Tensor_out", kConvolution, kPermute));
+    EXPECT_TRUE(test.agrees());
+  }
+  Built test(picking({0, 1, 2, 3}));
+  EXPECT_THAT(work_of(test), ElementsAre(kPermute, kConvolution, kConvolution, kPermute));
+  EXPECT_TRUE(test.agrees());
+}
+
 TEST_P(Pixels, ALayerTakesInItsNormActivationResidualAndClamp) {
-  const OwnKernels own;
+  const auto own = own_kernels();
   for (const std::string name : {"relu", "silu", "hardswish", "tanh"}) {
     for (const Index groups : {1, 12}) {
       Built test([&](Builder& b) {
@@ -76,7 +113,7 @@ TEST_P(Pixels, ALayerTakesInItsNormActivationResidualAndClamp) {
 }
 
 TEST_P(Pixels, OneLayoutLastsThroughGatesJoinsPoolsAndResizing) {
-  const OwnKernels own;
+  const auto own = own_kernels();
   Built test([](Builder& b) {
     Operand* x = convolve(b, b.given({2, 5, 6, 8}), {.outputs = 8});
     Operand* means = b.op("aten::mean.out", {x, Ints{2, 3}, true, std::nullopt}, {2, 8, 1, 1});
@@ -92,7 +129,7 @@ TEST_P(Pixels, OneLayoutLastsThroughGatesJoinsPoolsAndResizing) {
 }
 
 TEST_P(Pixels, APointwiseLayerRunsBeforeItsInputsAreEnlarged) {
-  const OwnKernels own;
+  const auto own = own_kernels();
   Built test([](Builder& b) {
     const std::vector parts = {b.given({1, 8, 8, 12}), enlarge(b, b.given({1, 32, 4, 6}), 2),
                                enlarge(b, b.given({1, 40, 2, 3}), 4)};
@@ -104,7 +141,7 @@ TEST_P(Pixels, APointwiseLayerRunsBeforeItsInputsAreEnlarged) {
 }
 
 TEST_P(Pixels, ImagesOfVaryingSizeMayBeEnlargedToAFixedOne) {
-  const OwnKernels own;
+  const auto own = own_kernels();
   Built test([](Builder& b) {
     Operand* enlarged = b.graph.tensor(ScalarType::kFloat32, {1, 8, 32, 32});
     add(b.graph, "aten::upsample_nearest2d.vec_out",
@@ -115,7 +152,7 @@ TEST_P(Pixels, ImagesOfVaryingSizeMayBeEnlargedToAFixedOne) {
 }
 
 TEST_P(Pixels, LongSignalsGoByWinogradAtAnyLength) {
-  const OwnKernels own;
+  const auto own = own_kernels();
   for (const Layer layer : {Layer{64, 3}, {33, 7, 1, 9, 3}, {40, 11, 1, 0, 5}, {64, 4, 1, 30, 16}}) {
     Built test([&](Builder& b) { return relu(b, batch_norm(b, convolve(b, b.given({2, 52, 700}, true), layer))); });
     EXPECT_THAT(work_of(test), ElementsAre(kPermute, "wick::winograd_signal", kPermute)) << layer.taps;

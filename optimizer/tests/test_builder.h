@@ -75,11 +75,13 @@ class Builder {
 // A Differential whose graph a Builder makes.
 class Built : public Differential {
  public:
-  explicit Built(const std::function<Operand*(Builder&)>& build)
-      : Differential([&](Graph& graph) {
-          Builder builder(graph);
-          output(graph, build(builder));
-        }) {}
+  explicit Built(const std::function<Operand*(Builder&)>& build, int threads = 1)
+      : Differential(
+            [&](Graph& graph) {
+              Builder builder(graph);
+              output(graph, build(builder));
+            },
+            threads) {}
 };
 
 inline test::Array random_floats(const Sizes& sizes, uint32_t seed = 1) {

@@ -1,9 +1,9 @@
 // What is handed to XNNPACK or taken back from it, against the graphs as written.
-#include <cstdlib>
 #include <random>
 
 #include "backends/xnnpack/payload_generated.h"
 #include "optimizer/tests/test_layers.h"
+#include "test/support/skipping.h"
 
 namespace wick::optimizer {
 namespace {
@@ -25,8 +25,7 @@ auto is_one_region() {
 
 // As on processors where XNNPACK has the float convolutions and the int8 layers.
 class HandOver : public testing::Test {
-  void SetUp() override { setenv("WICK_SKIP", "pixels,open_quantized_regions,fuse_codes", 1); }
-  void TearDown() override { unsetenv("WICK_SKIP"); }
+  test::Skipping skipping_{"pixels,open_quantized_regions,fuse_codes"};
 };
 using Winograd = HandOver;
 

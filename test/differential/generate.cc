@@ -33,6 +33,7 @@ const std::vector<Kind>& all_kinds() {
       {"convolution", 15, {convolution}, kImages, 6},
       {"wide_convolution", 2, {wide_convolution}, {elementwise, pool, movement, convolution}, 2},
       {"network", 6, {network}, {elementwise, pool, movement, reduction}, 2},
+      {"blocks", 3, {blocks}, {elementwise, pool, movement, reduction, row_norm}, 2},
       {"long_mean", 1, {long_mean}, {}, 0},
       {"pool", 4, {pool, pool, upsampling}, kImages, 3},
       {"indexing", 3, {indexing}, kGeneral, 3},

@@ -154,6 +154,71 @@ Term network(Builder& b) {
   return with_tail(layer(x, width(), b.one_of({1, 3})));
 }
 
+Term blocks(Builder& b) {
+  const int dims = b.one_of({1, 2, 2});
+  const auto layer = [&](Term x, int outputs, int taps = 1, int groups = 1, int stride = 1, int dilation = 1) {
+    const int padding = b.slips() ? b.below(taps + 1) : taps / 2 * dilation;
+    return convolve(x, {x.fixed_size(1), outputs, groups, Sizes(dims, taps), Sizes(dims, stride), Sizes(dims, padding),
+                        Sizes(dims, dilation), Sizes(dims, 0)});
+  };
+  const auto spread = [&](Term x, int stride) {
+    const int channels = x.fixed_size(1);
+    const int groups = b.one_of({channels, channels, channels, channels % 4 == 0 ? channels / 4 : 1});
+    return layer(x, channels, b.one_of({2, 3, 3, 3, 5, 7}), groups, stride, b.one_of({1, 1, 1, 2}));
+  };
+  const auto width = [&] { return b.one_of({4, 8, 12, 16, 19, 32}); };
+  const Sizes to_back = dims == 1 ? Sizes{0, 2, 1} : Sizes{0, 2, 3, 1};
+  const Sizes to_front = dims == 1 ? Sizes{0, 2, 1} : Sizes{0, 3, 1, 2};
+  Sizes sizes = {b.one_of({1, 1, 1, 2, 3}), b.one_of({3, 8}), dims == 1 ? b.between(40, 200) : b.between(12, 30)};
+  if (dims == 2) sizes.emplace_back(b.one_of({3, 7, 12, 13}));
+  Term x = layer(b.input(sizes), width(), b.one_of({1, 3}));
+  for (int count = b.between(1, 3); count > 0; --count) {
+    const int channels = x.fixed_size(1);
+    switch (b.below(dims == 2 ? 9 : 7)) {
+      case 0:
+        x = x + layer(activate(spread(activate(layer(x, width())), 1)), channels);
+        break;
+      case 1:
+        x = layer(activate(spread(x, b.one_of({1, 2, 3}))), width());
+        break;
+      case 2:
+        x = layer(activate(normalize_channels(cat({x, spread(x, 1)}, 1))), width());
+        break;
+      case 3:
+        x = slice(x, 1, 0, channels / 2) * apply("sigmoid", slice(x, 1, channels - channels / 2, kNone));
+        break;
+      case 4: {
+        const Term rows = permute(x, to_back);
+        const Term normalized =
+            b.op_with_results("native_layer_norm.out", {rows, Sizes{channels}, b.weight({channels}), kNone, 1e-5},
+                              {x.dtype(), x.dtype(), x.dtype()})[0];
+        const Term hidden = activate(linear(normalized, b.weight({32, channels}), b.weight({32})));
+        x = x + permute(linear(hidden, b.weight({channels, 32}), kNone) * b.weight({channels}), to_front);
+        break;
+      }
+      case 5: {
+        // Padding by reflection, which may add nothing.
+        const int length = x.fixed_size(2);
+        std::vector<double> places;
+        for (int at = -b.below(std::min(length, 3)); at < length; ++at) places.push_back(std::abs(at));
+        const Term index = b.constant({static_cast<int>(places.size())}, places, WICK_INT64);
+        x = spread(b.op("index.Tensor_out", {x, indices(2, {index})}), 1);
+        break;
+      }
+      case 6:
+        x = layer(b.chance(0.5) ? cat({x}, 1) : pad(x, {0, 0}), width());
+        break;
+      case 7:
+        x = layer(x * apply("sigmoid", layer(mean(x, {2, 3}), channels)), width());
+        break;
+      default:
+        x = b.op("avg_pool2d.out",
+                 {x, Sizes{3, 3}, each(b, 2, {1, 2}), each(b, 2, {0, 1}), b.chance(0.3), b.chance(0.5), kNone});
+    }
+  }
+  return with_tail(x);
+}
+
 Term long_mean(Builder& b) {
   const Term x = b.input({1, 1, b.varying(b.between(150, 270), 100), b.between(150, 270)});
   const Term y = convolve(x, {1, b.between(1, 2), 1, {1, 1}, {1, 1}, {0, 0}, {1, 1}, {0, 0}});

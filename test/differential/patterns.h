@@ -40,6 +40,8 @@ Term convolution(Builder& builder);
 Term wide_convolution(Builder& builder);
 // Convolutions with what lies between them in real networks.
 Term network(Builder& builder);
+// Blocks of mobile networks and of transformers, on enough lines to be cut into strips.
+Term blocks(Builder& builder);
 // A mean over so many pixels that a float32 sum of them drifts.
 Term long_mean(Builder& builder);
 Term pool(Builder& builder);

@@ -18,5 +18,6 @@ wick_test(
         "//api:wick",
         "//test/conformance:cases",
         "//test/conformance:check_call",
+        "//test/support:skipping",
     ],
 )

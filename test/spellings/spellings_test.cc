@@ -8,6 +8,7 @@
 
 #include "test/conformance/cases.h"
 #include "test/conformance/check_call.h"
+#include "test/support/skipping.h"
 #include "wick/module.h"
 
 namespace wick::conformance {
@@ -43,7 +44,7 @@ class SpellingTest : public testing::Test {
   explicit SpellingTest(std::string name) : name_(std::move(name)) {}
 
   void TestBody() override {
-    setenv("WICK_SKIP", "xnnpack", 1);  // What it would take depends on the processor.
+    const test::Skipping skipping("xnnpack");  // What it would take depends on the processor.
     const Case& spelling = spellings().at(name_);
     const std::string& program = spelling.files.at("model.pte");
     Module module(Source::buffer(program.data(), program.size()), {.threads = 1});

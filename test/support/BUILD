@@ -30,3 +30,8 @@ wick_library(
         "//schema",
     ],
 )
+
+wick_library(
+    name = "skipping",
+    hdrs = ["skipping.h"],
+)

@@ -36,5 +36,6 @@ wick_test(
     deps = [
         ":inspect",
         "//test/api:support",
+        "//test/support:skipping",
     ],
 )

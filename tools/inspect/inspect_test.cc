@@ -5,6 +5,7 @@
 #include <random>
 
 #include "test/api/support.h"
+#include "test/support/skipping.h"
 #include "tools/inspect/command.h"
 #include "tools/inspect/report.h"
 #include "tools/runner/errors.h"
@@ -84,10 +85,8 @@ TEST(Inspect, ShowsEnginesAndNearMisses) {
 
 TEST(Inspect, APassCanBeSwitchedOffByName) {
   const auto skipping = [](const char* names) {
-    setenv("WICK_SKIP", names, 1);
-    std::string text = to_text(examine_case("programs/layers/attention"));
-    unsetenv("WICK_SKIP");
-    return text;
+    const test::Skipping skipped(names);
+    return to_text(examine_case("programs/layers/attention"));
   };
   EXPECT_THAT(skipping("chains"), testing::AllOf(HasSubstr("wick::linear"), Not(HasSubstr("wick::elementwise"))));
   EXPECT_THAT(skipping("simplify,fuse_linear"), Not(HasSubstr("wick::linear")));

@@ -1,7 +1,8 @@
-// Reading by a tensor of indices, where every row takes the same places. Reflecting and replicating pads and nearest
-// upsampling are exported so. Whole rows, as in an embedding, are already moved at the speed of memory by the portable
-// code.
+// Reading by a tensor of indices, where every row takes the same places or each index takes a whole row. Reflecting and
+// replicating pads and nearest upsampling are exported as the first, and become the second when their channels are
+// last.
 #include <algorithm>
+#include <cstring>
 #include <limits>
 
 #include "kernels/moves/moves.h"
@@ -30,7 +31,36 @@ bool is_shared_by_rows(const Selection& selection) {
   return std::all_of(strides.begin(), strides.end(), [](Index stride) { return stride == 0; });
 }
 
+bool takes_rows(const Selection& selection) {
+  constexpr Index kFewestBytes = 32;
+  const View& base = selection.base;
+  const View& index = selection.index;
+  return base.rank() > 0 && index.rank() > 0 && index.dtype() == ScalarType::kInt64 && index.sizes().back() == 1 &&
+         base.strides().back() == 1 && base.sizes().back() * base.element_size() >= kFewestBytes;
+}
+
+Status read_rows(Context& ctx, const Selection& selection, Tensor& out) {
+  WICK_TRY(out.resize(selection.base.sizes(), ctx.error));
+  WICK_TRY(ops::check_apart(ctx, out, selection.index));
+  if (!out.is_row_major()) return ops::read_selection(ctx, selection, out);
+  const Index length = out.sizes().back();
+  const Index size = out.element_size();
+  const auto starts = [](const Tensor& rows) { return View(View(rows).remove(rows.rank() - 1)); };
+  const View targets = starts(out);
+  const View sources = starts(selection.base);
+  const View indices = starts(selection.index);
+  ops::loop_over(targets.sizes(), {&targets, &sources, &indices}).run(ctx.workers, length, [&](const Run& run) {
+    for (Index i = 0; i < run.count; ++i) {
+      const int64_t index = run.at<int64_t>(2, i);
+      const int64_t offset = (index < 0 ? index + selection.size : index) * selection.stride * size;
+      std::memmove(&run.at<std::byte>(0, i), &run.at<std::byte>(1, i) + offset, static_cast<size_t>(length * size));
+    }
+  });
+  return Status::kOk;
+}
+
 Status read(Context& ctx, const Tensor& self, const Selection& selection, Tensor& out) {
+  if (out.dtype() == self.dtype() && takes_rows(selection)) return read_rows(ctx, selection, out);
   if (out.dtype() != self.dtype() || !is_shared_by_rows(selection) ||
       self.numel() > std::numeric_limits<int32_t>::max()) {
     return ops::read_selection(ctx, selection, out);
