@@ -2,7 +2,7 @@
 
 load("@bazel_tools//tools/build_defs/repo:utils.bzl", "maybe")
 load("//third_party:pinned_source.bzl", "pinned_source")
-load("//tools/firmware:toolchain.bzl", "installed_arm_gcc")
+load("//tools/firmware:toolchain.bzl", "installed_gcc")
 
 # buildifier: disable=unnamed-macro
 def wick_dependencies():
@@ -89,7 +89,8 @@ def wick_dependencies():
     _tasks_dependencies()
 
     # Looked for only when firmware is built.
-    maybe(installed_arm_gcc, name = "wick_arm_gcc")
+    maybe(installed_gcc, name = "wick_arm_gcc", architecture = "arm")
+    maybe(installed_gcc, name = "wick_riscv_gcc", architecture = "riscv")
     native.register_toolchains(str(Label("//tools/firmware/cpus:all")))
 
 def _tasks_dependencies():

@@ -22,6 +22,9 @@ lacks_exception_tables() {
     arm-none-eabi-size -A "$1" | awk '/^\.ARM\.ex(tab|idx)|^\.eh_frame/ { bytes += $2 } END { exit bytes > 8 }'
 }
 
+# By the names of the library's routines for Arm.
+expect_no_float64() { expect "${1##*/}: no float64 arithmetic" lacks "$1" '^__aeabi_(c?d|[a-z]+2d$)'; }
+
 expect_bare() {
   expect "${1##*/}: no malloc or printf" lacks "$1" 'malloc|sbrk|^operator new|printf'
   expect "${1##*/}: no exception tables" lacks_exception_tables "$1"

@@ -4,8 +4,12 @@ package(default_visibility = ["//:__subpackages__"])
 
 wick_library(
     name = "base",
-    srcs = ["workers.cc"],
+    srcs = [
+        "float64.cc",
+        "workers.cc",
+    ],
     hdrs = [
+        "float64.h",
         "function_ref.h",
         "index.h",
         "small_float.h",
@@ -17,6 +21,11 @@ wick_library(
     name = "strided",
     srcs = ["strided.cc"],
     hdrs = ["strided.h"],
+    deps = [":base"],
+)
+
+wick_test(
+    name = "float64_test",
     deps = [":base"],
 )
 

@@ -27,6 +27,7 @@ wick_library(
     name = "portable_ops",
     deps = [
         ":common",
+        "//portable_ops/cortex_m",
         "//portable_ops/int8",
         "//portable_ops/linalg",
         "//portable_ops/special",

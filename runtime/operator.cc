@@ -130,9 +130,8 @@ Status check_arguments(const Operator& op, const Arguments& arguments, Diagnosti
   return Status::kOk;
 }
 
-internal::HeldTensor::HeldTensor(const Value& value) : present_(value.is_tensor()) {
-  if (present_) view_ = View(value.tensor());
-}
+internal::HeldTensor::HeldTensor(const Value& value)
+    : present_(value.is_tensor()), view_(present_ ? View(value.tensor()) : View()) {}
 
 Status run_operator(const Operator& op, Context& ctx, const Arguments& arguments) {
   WICK_TRY(start_call(op, arguments, ctx.error));

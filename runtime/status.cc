@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "runtime/value.h"
+
 namespace wick {
 
 void Diagnostic::add_text(std::string_view text) {
@@ -45,11 +47,12 @@ void write_integer(Diagnostic& diagnostic, uint64_t magnitude, bool negative) {
 }
 
 // Seven significant digits, with an exponent only for very large and very small numbers.
-void write(Diagnostic& diagnostic, double value) {
-  if (std::isnan(value)) return diagnostic.add_text("nan");
+void write(Diagnostic& diagnostic, double number) {
+  Wide value = number;
+  if (wide::isnan(value)) return diagnostic.add_text("nan");
   if (value < 0) diagnostic.add_text("-");
-  value = std::fabs(value);
-  if (std::isinf(value)) return diagnostic.add_text("inf");
+  value = wide::abs(value);
+  if (wide::isinf(value)) return diagnostic.add_text("inf");
 
   int exponent = 0;
   if (value >= 1e7 || (value != 0 && value < 1e-3)) {
@@ -58,7 +61,7 @@ void write(Diagnostic& diagnostic, double value) {
   }
   uint32_t unit = 1;
   for (; value != 0 && value < 1e6; unit *= 10) value *= 10;
-  const uint32_t digits = static_cast<uint32_t>(2 * value + 1) / 2;
+  const uint32_t digits = static_cast<uint32_t>(truncate_to<int64_t>(2 * value + 1)) / 2;
   diagnostic.add("{}.", digits / unit);
   uint32_t fraction = digits % unit;
   do {

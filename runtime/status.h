@@ -7,6 +7,7 @@
 #include <span>
 #include <string_view>
 
+#include "kernels/float64.h"
 #include "kernels/index.h"
 
 // Building with -DWICK_MESSAGES=0 removes the words and keeps the checks.
@@ -77,6 +78,8 @@ class Diagnostic {
 
 void write_integer(Diagnostic& diagnostic, uint64_t magnitude, bool negative);
 void write(Diagnostic& diagnostic, double value);
+inline void write(Diagnostic& diagnostic, float value) { write(diagnostic, float_cast<double>(value)); }
+inline void write(Diagnostic& diagnostic, FloatPair value) { write(diagnostic, float_cast<double>(value)); }
 void write(Diagnostic& diagnostic, std::span<const Index> shape);
 inline void write(Diagnostic& diagnostic, std::string_view text) { diagnostic.add_text(text); }
 inline void write(Diagnostic& diagnostic, const char* text) { diagnostic.add_text(text); }

@@ -2,10 +2,12 @@
 #pragma once
 
 #include <cstdint>
+#include <limits>
 #include <span>
 #include <string_view>
 #include <type_traits>
 
+#include "kernels/float64.h"
 #include "runtime/status.h"
 #include "runtime/tensor.h"
 
@@ -31,8 +33,15 @@ void write(Diagnostic& diagnostic, Kind kind);
 // Truncates. NaN and whatever is out of range give the lowest value, as PyTorch does on x86.
 template <class Integer, class Float>
 constexpr Integer truncate_to(Float value) {
-  constexpr auto kLimit = static_cast<Float>(uint64_t{1} << (8 * sizeof(Integer) - 1));
-  return static_cast<Integer>(value >= -kLimit && value < kLimit ? value : -kLimit);
+  if constexpr (kHasFloat64 || (sizeof(Float) == 4 && sizeof(Integer) <= 4)) {
+    constexpr auto kLimit = static_cast<Float>(uint64_t{1} << (8 * sizeof(Integer) - 1));
+    return static_cast<Integer>(value >= -kLimit && value < kLimit ? value : -kLimit);
+  } else {
+    // The compiler's library would go through float64, even from a float.
+    constexpr Integer kLowest = std::numeric_limits<Integer>::min();
+    const int64_t whole = by_bits::truncate(float_cast<double>(value));
+    return whole >= kLowest && whole <= ~kLowest ? static_cast<Integer>(whole) : kLowest;
+  }
 }
 
 // A Python int, float or bool.
@@ -53,11 +62,11 @@ class Scalar {
   template <class T>
   T to() const {
     if constexpr (std::is_same_v<T, bool>) {
-      return is_double() ? real_ != 0 : integer_ != 0;
+      return is_double() ? std::bit_cast<uint64_t>(real_) << 1 != 0 : integer_ != 0;
     } else if constexpr (std::is_integral_v<T>) {
       return static_cast<T>(is_double() ? truncate_to<int64_t>(real_) : integer_);
     } else {
-      return is_double() ? static_cast<T>(real_) : static_cast<T>(integer_);
+      return is_double() ? float_cast<T>(real_) : float_cast<T>(integer_);
     }
   }
 

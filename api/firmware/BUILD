@@ -32,5 +32,6 @@ wick_test(
         ":firmware",
         "//examples/firmware:keywords",
         "//portable_ops:registry",
+        "//tools/firmware:codes",
     ],
 )

@@ -31,17 +31,27 @@ wick_status conclude(Status status, uint64_t arena_size, wick_firmware_error* er
 
 using Opener = FunctionRef<Status(Model&, Diagnostic&)>;
 
+Status measure_in(void* place, size_t arena_size, Opener open, uint64_t& needed, Diagnostic& error) {
+  Model& model = *new (place) Model;
+  WICK_TRY(open(model, error));
+  WICK_TRY(model.measure(sizeof(void*), needed, error));
+  WICK_REQUIRE(error, needed <= arena_size, kOutOfMemory, "the arena has {} bytes, but the model needs {}", arena_size,
+               needed);
+  return Status::kOk;
+}
+
+// Even an arena with no room for the Model is told the size that it should have. Only then does that take the stack.
+[[gnu::noinline]] Status measure_on_stack(size_t arena_size, Opener open, uint64_t& needed, Diagnostic& error) {
+  alignas(Model) std::byte spare[sizeof(Model)];
+  return measure_in(spare, arena_size, open, needed, error);
+}
+
 Status load_into(Bytes arena, Opener open, uint64_t& needed, Diagnostic& error) {
   WICK_REQUIRE(error, reinterpret_cast<uintptr_t>(arena.data()) % kAlignment == 0, kInvalidInput,
                "the arena must be aligned to {}", kAlignment);
-  // Even an arena with no room for the Model is told the size that it should have.
-  alignas(Model) std::byte spare[sizeof(Model)];
-  Model& model = *new (arena.size() >= sizeof(Model) ? arena.data() : spare) Model;
-  WICK_TRY(open(model, error));
-  WICK_TRY(model.measure(sizeof(void*), needed, error));
-  WICK_REQUIRE(error, needed <= arena.size(), kOutOfMemory, "the arena has {} bytes, but the model needs {}",
-               arena.size(), needed);
-  return model.load(error);
+  if (arena.size() < sizeof(Model)) return measure_on_stack(arena.size(), open, needed, error);
+  WICK_TRY(measure_in(arena.data(), arena.size(), open, needed, error));
+  return std::launder(reinterpret_cast<Model*>(arena.data()))->load(error);
 }
 
 wick_status load(Opener open, void* arena, size_t arena_size, wick_firmware_model** model, wick_firmware_error* error) {

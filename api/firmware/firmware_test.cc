@@ -9,10 +9,12 @@
 #include <random>
 #include <vector>
 
+#include "codes.h"
 #include "keywords.h"
 
 namespace {
 
+using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 
 constexpr ptrdiff_t kHop = 320;
@@ -115,6 +117,50 @@ TEST_F(Firmware, RefusedCallsNameTheCauseAndChangeNothing) {
   EXPECT_EQ(wick_firmware_run(model, "speak", nullptr, 0, nullptr, 0, &error), WICK_NOT_FOUND);
   EXPECT_THAT(error.message, HasSubstr("listen"));
   EXPECT_EQ(classify(), before);
+}
+
+TEST_F(Firmware, AnInputMayBeFilledInItsPlace) {
+  ASSERT_EQ(load(), WICK_OK);
+  ASSERT_EQ(listen(noise(0)), WICK_OK);
+  const std::vector<float> from_copy = output_values();
+
+  wick_firmware_value input;
+  void* place = nullptr;
+  ASSERT_EQ(load(), WICK_OK);
+  ASSERT_EQ(wick_firmware_input(model, "listen", 0, &input, &place, &error), WICK_OK) << error.message;
+  ASSERT_EQ(input.sizes[0], kHop);
+  std::memcpy(place, samples, kHop * sizeof(float));
+  ASSERT_EQ(listen(input), WICK_OK) << error.message;
+  EXPECT_EQ(output_values(), from_copy);
+
+  constexpr ptrdiff_t kStride = 2;
+  input.strides = &kStride;
+  EXPECT_EQ(listen(input), WICK_INVALID_INPUT);
+  EXPECT_THAT(error.message, HasSubstr("must have the strides [1]"));
+  EXPECT_EQ(wick_firmware_input(model, "listen", 1, &input, &place, &error), WICK_INVALID_INPUT);
+  EXPECT_THAT(error.message, HasSubstr("no input 1"));
+  EXPECT_EQ(wick_firmware_input(model, "speak", 0, &input, &place, &error), WICK_NOT_FOUND);
+  EXPECT_EQ(wick_firmware_input(model, "listen", 0, &input, nullptr, nullptr), WICK_INVALID_INPUT);
+}
+
+TEST_F(Firmware, AnOutputOutlastsAnotherMethodThatSharesTheActivations) {
+  static_assert(CODES_ARENA_SIZE <= sizeof(arena));
+  ASSERT_EQ(wick_firmware_load(codes, sizeof(codes), arena, CODES_ARENA_SIZE, &model, &error), WICK_OK)
+      << error.message;
+  wick_firmware_value image, wave, spectrum;
+  void* pixels = nullptr;
+  void* place = nullptr;
+  ASSERT_EQ(wick_firmware_input(model, "forward", 0, &image, &pixels, &error), WICK_OK);
+  std::iota(static_cast<int8_t*>(pixels), static_cast<int8_t*>(pixels) + 96, -48);
+  ASSERT_EQ(wick_firmware_run(model, "forward", &image, 1, &output, 1, &error), WICK_OK) << error.message;
+
+  ASSERT_EQ(wick_firmware_input(model, "spectrum", 0, &wave, &place, &error), WICK_OK);
+  for (int i = 0; i < 8; ++i) static_cast<float*>(place)[i] = i % 2 == 0 ? 3 : 1;
+  ASSERT_EQ(wick_firmware_run(model, "spectrum", &wave, 1, &spectrum, 1, &error), WICK_OK) << error.message;
+  const auto* magnitudes = static_cast<const float*>(spectrum.data);
+  EXPECT_THAT(std::vector(magnitudes, magnitudes + 5), ElementsAre(16, 0, 0, 0, 8));
+  const auto* classes = static_cast<const int8_t*>(output.data);
+  EXPECT_THAT(std::vector<int>(classes, classes + 6), ElementsAre(-128, -37, -116, -13, -91, -127));
 }
 
 TEST_F(Firmware, RefusesBadFilesAndMemory) {

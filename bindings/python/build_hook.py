@@ -1,4 +1,4 @@
-"""The wheel's native part: builds the shared libraries and executor_runner with Bazel, and puts them in."""
+"""The wheel's native part: builds the shared libraries and the programs with Bazel, and puts them in."""
 
 from __future__ import annotations
 
@@ -20,11 +20,13 @@ class NativeFiles(BuildHookInterface):
         # pip builds in a temporary clone, whose server would otherwise linger for hours.
         bazel = ["./bazelw", "--max_idle_secs=15"]
         targets = ["//api:libwick.so", "//tasks:libwick_tasks.so", "//tools:executor_runner"]
+        targets.append("//tools/firmware:wick_firmware_sources")
         subprocess.run([*bazel, "build", *targets], cwd=self.root, check=True)
 
         self.staging = tempfile.TemporaryDirectory()
         build_data["force_include"][self.stage("api/libwick.so")] = "wick/libwick.so"
         build_data["force_include"][self.stage("tasks/libwick_tasks.so")] = "wick/libwick_tasks.so"
+        build_data["force_include"][self.stage("tools/firmware/wick_firmware_sources")] = "wick/wick_firmware_sources"
         build_data["shared_scripts"][self.stage("tools/executor_runner")] = "executor_runner"
         build_data["pure_python"] = False
         # ctypes needs nothing of Python's own ABI.

@@ -1,7 +1,7 @@
 # The keyword spotter without Bazel. docs/microcontrollers.md has the commands.
 cmake_minimum_required(VERSION 3.20)
 
-set(WICK_SOURCES "" CACHE PATH "The folder that wick_firmware_sources wrote for keywords.pte")
+set(WICK_SOURCES "" CACHE PATH "The folder that `wick firmware` wrote for keywords.pte")
 set(CPU_FLAGS "-mcpu=cortex-m4 -mfpu=fpv4-sp-d16" CACHE STRING "Or: -mcpu=cortex-m7 -mfpu=fpv5-sp-d16")
 
 # A real project has these in a toolchain file.

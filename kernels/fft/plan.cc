@@ -9,6 +9,8 @@
 
 #include "kernels/fft/plain.h"
 
+#include "kernels/float64.h"
+
 namespace wick::fft {
 namespace {
 
@@ -62,9 +64,9 @@ void write_root(int64_t k, int64_t n, Real* root) {
   const bool negative_cosine = fold_at(2 * n);
   const bool swapped = fold_at(n);
 
-  const double x = std::numbers::pi / 4 * static_cast<double>(angle) / static_cast<double>(n);
-  double cosine = 1;
-  double sine = 1;
+  const Wide x = Wide(std::numbers::pi / 4) * static_cast<Wide>(angle) / static_cast<Wide>(n);
+  Wide cosine = 1;
+  Wide sine = 1;
   constexpr size_t kLastPower = sizeof(Real) == 4 ? 11 : 19;
   for (size_t power = kLastPower; power > 1; power -= 2) {
     cosine = 1 - x * x * kSeriesSteps<kLastPower>[power - 1] * cosine;

@@ -6,6 +6,7 @@ wick_library(
     name = "int8",
     srcs = [
         "dsp.cc",
+        "dsp_loops.h",
         "for_speed.h",
         "helium.cc",
         "maps.cc",

@@ -4,13 +4,12 @@
 // The pragma must come first.
 #include <cstdlib>
 
+#include "kernels/int8/dsp_loops.h"
 #include "kernels/int8/packed.h"
 #include "kernels/int8/tiles.h"
 
 namespace wick::int8::dsp {
 namespace {
-
-constexpr Index kLanes = 4;
 
 // Turns four sums into a word of codes.
 class Packer {
@@ -33,57 +32,6 @@ class Packer {
   Word low_;
   Word high_;
 };
-
-// Adds to sums[] the products of `u` with the first and the second window, and then those of `v`. For each four codes,
-// `x` has the even and the odd ones of each window. It takes every register, so it is written out in full.
-#ifdef __ARM_FEATURE_SIMD32
-#define WICK_FOUR_CODES(weights, first, second) \
-  "ldr r12, [" weights                          \
-  "], #4\n"                                     \
-  "sxtb16 lr, r12\n"                            \
-  "sxtb16 r12, r12, ror #8\n"                   \
-  "smlad " first ", r8, lr, " first             \
-  "\n"                                          \
-  "smlad " first ", r9, r12, " first            \
-  "\n"                                          \
-  "smlad " second ", r10, lr, " second          \
-  "\n"                                          \
-  "smlad " second ", r11, r12, " second "\n"
-#define WICK_STEP "ldm r0!, {r8-r11}\n" WICK_FOUR_CODES("r1", "r4", "r5") WICK_FOUR_CODES("r2", "r6", "r7")
-
-// clang-format off
-[[gnu::naked, gnu::noinline]] void multiply_words(const Word* /*x*/, const int8_t* /*u*/, const int8_t* /*v*/,
-                                                  Word* /*sums*/, Index /*words*/) {
-  __asm__(
-      "push {r3-r11, lr}\n"
-      "ldm r3, {r4-r7}\n"
-      "ldr r3, [sp, #40]\n"
-      "adds r3, #1\n"
-      "lsrs r3, #1\n"
-      "beq 3f\n"
-      "bcc 2f\n"  // An odd count starts in the middle.
-      "1:\n" WICK_STEP
-      "2:\n" WICK_STEP
-      "subs r3, #1\n"
-      "bne 1b\n"
-      "3: pop {r3}\n"
-      "stm r3, {r4-r7}\n"
-      "pop {r4-r11, pc}\n");
-}
-// clang-format on
-
-#undef WICK_STEP
-#undef WICK_FOUR_CODES
-#else
-void multiply_words(const Word* x, const int8_t* u, const int8_t* v, Word* sums, Index words) {
-  for (; words > 0; --words, x += 4, u += kLanes, v += kLanes) {
-    for (int i = 0; i < 4; ++i) {
-      const Word weights = load(i < 2 ? u : v);
-      sums[i] = add_products(add_products(sums[i], x[i % 2 * 2], even(weights)), x[i % 2 * 2 + 1], odd(weights));
-    }
-  }
-}
-#endif
 
 // Taking two pixels and two channels at once halves the loads and the splitting.
 struct TwoWindows {
@@ -220,29 +168,20 @@ void convolve_depthwise(const Window& window, const Layer& layer, const int8_t* 
 }
 
 void linear(Index inputs, const Layer& layer, const int8_t* x, int8_t* out) {
-  const Index whole = inputs / (4 * kLanes) * (4 * kLanes);
-  const Word offset = halves(-layer.input_zero_point, -layer.input_zero_point);
-  for (Index channel = 0; channel < layer.outputs; channel += 2) {
-    const Index next = std::min(channel + 1, layer.outputs - 1);
-    const int8_t* u = layer.weights + channel * inputs;
-    const int8_t* v = layer.weights + next * inputs;
-    Word first = 0;
-    Word second = 0;
-    for (const int8_t *from = x, *const end = x + whole; from != end;) {
-#pragma GCC unroll 4
-      for (int i = 0; i < 4; ++i, from += kLanes, u += kLanes, v += kLanes) {
-        const Word evens = add_even(offset, load(from));
-        const Word odds = add_odd(offset, load(from));
-        first = add_products(add_products(first, evens, even(load(u))), odds, odd(load(u)));
-        second = add_products(add_products(second, evens, even(load(v))), odds, odd(load(v)));
-      }
+  const Index whole = inputs / kLanes * kLanes;
+  // Fewer than four channels are each computed four times.
+  const Index count = layer.outputs >= kLanes ? kLanes : 1;
+  const Rows rows{count > 1 ? inputs : 0, halves(-layer.input_zero_point, -layer.input_zero_point), whole / kLanes};
+  for (Index next = 0; next < layer.outputs; next += count) {
+    const Index first = std::min(next, layer.outputs - count);
+    const int8_t* const weights = layer.weights + first * inputs;
+    Word sums[kLanes];
+    multiply_rows(x, weights, sums, &rows);
+    for (Index i = 0; i < count; ++i) {
+      if (whole < inputs)
+        sums[i] += dot(x + whole, layer.input_zero_point, weights + i * inputs + whole, inputs - whole);
+      out[first + i] = requantize(sums[i], layer.scalings[first + i], layer.output);
     }
-    if (whole < inputs) {
-      first += dot(x + whole, layer.input_zero_point, u, inputs - whole);
-      second += dot(x + whole, layer.input_zero_point, v, inputs - whole);
-    }
-    out[channel] = requantize(first, layer.scalings[channel], layer.output);
-    out[next] = requantize(second, layer.scalings[next], layer.output);
   }
 }
 

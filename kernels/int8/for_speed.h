@@ -3,5 +3,6 @@
 #pragma once
 
 #if defined(__OPTIMIZE_SIZE__) && !defined(__clang__)
-#pragma GCC optimize("O2", "no-tree-loop-distribute-patterns")
+// Early scheduling spills registers, and the loops that copy a few bytes must not become calls.
+#pragma GCC optimize("O2", "no-schedule-insns", "no-tree-loop-distribute-patterns")
 #endif

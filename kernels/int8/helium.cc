@@ -7,6 +7,8 @@
 // The pragma must come first.
 #include <arm_mve.h>
 
+#include <cstddef>
+
 #include "kernels/int8/tiles.h"
 
 namespace wick::int8::helium {
@@ -21,7 +23,7 @@ template <int kStep>
 [[gnu::always_inline]] inline void spread(void* to, const int8_t* from, Index count) {
   __asm__ volatile(WICK_EACH_VECTOR("vldrb.8 q0, [%[from]], #16\n"
                                     "vstrb.8 q0, [%[to]], %[step]\n")
-                   : [to] "+r"(to), [from] "+r"(from)
+                   : [to] "+&r"(to), [from] "+&r"(from)
                    : [count] "r"(count), [step] "I"(kStep)
                    : "q0", "lr", "memory");
 }
@@ -40,16 +42,37 @@ template <int kStep>
   return vldrwq_s32(lanes);
 }
 
-// The same. `offsets` are those of the four scalings, in bytes.
-[[gnu::always_inline]] inline int32x4_t scaled_lanes(int32x4_t sums, const Scaling* scalings, Index step,
-                                                     uint32x4_t offsets) {
-  const int32x4_t shifts = vldrwq_gather_offset_s32(&scalings->shift, offsets);
-  if (vminvq_s32(kUpperWordShift, shifts) < kUpperWordShift) [[unlikely]] {
-    return scaled_one_by_one(sums, scalings, step);
-  }
-  const int32x4_t upper = vmulhq_s32(vaddq_s32(sums, vldrwq_gather_offset_s32(&scalings->bias, offsets)),
-                                     vldrwq_gather_offset_s32(&scalings->multiplier, offsets));
-  return vrshlq_s32(upper, vsubq_s32(vdupq_n_s32(32), shifts));
+// In bytes, of scalings that are kStep apart.
+template <int kStep>
+[[gnu::always_inline]] inline uint32x4_t offsets() {
+  return vmulq_n_u32(vidupq_n_u32(0, kStep), sizeof(Scaling));
+}
+
+// Of the scalings number kAt after those at `addresses`.
+template <int kAt, size_t kField>
+[[gnu::always_inline]] inline int32x4_t field(uint32x4_t addresses) {
+  int32x4_t values;
+  __asm__("vldrw.u32 %q0, [%q1, %2]" : "=&w"(values) : "w"(addresses), "I"(kAt * sizeof(Scaling) + kField) : "memory");
+  return values;
+}
+
+// For shifts from kUpperWordShift on.
+template <int kAt>
+[[gnu::always_inline]] inline int32x4_t scaled_lanes(int32x4_t sums, uint32x4_t addresses) {
+  const int32x4_t biases = field<kAt, offsetof(Scaling, bias)>(addresses);
+  const int32x4_t multipliers = field<kAt, offsetof(Scaling, multiplier)>(addresses);
+  const int32x4_t upper = vmulhq_s32(vaddq_s32(sums, biases), multipliers);
+  const int32x4_t shifts = field<kAt, offsetof(Scaling, shift)>(addresses);
+  return vrshlq_s32(upper, vnegq_s32(vsubq_n_s32(shifts, 32)));
+}
+
+bool needs_only_upper_words(const Layer& layer) {
+  int32_t least = kUpperWordShift;
+  const uint32x4_t apart = offsets<1>();
+  for_each_group<kLanes>(layer.outputs, [&](Index at) {
+    least = vminvq_s32(least, vldrwq_gather_offset_s32(&layer.scalings[at].shift, apart));
+  });
+  return least == kUpperWordShift;
 }
 
 class Clamp {
@@ -72,7 +95,7 @@ struct FourWindows {
 
   [[gnu::always_inline]] static void fill(int8_t* to, int32_t code, Index count) {
     __asm__ volatile(WICK_EACH_VECTOR("vstrb.8 %q[codes], [%[to]], #16\n")
-                     : [to] "+r"(to)
+                     : [to] "+&r"(to)
                      : [count] "r"(count), [codes] "w"(vdupq_n_s8(static_cast<int8_t>(code)))
                      : "lr", "memory");
   }
@@ -98,8 +121,8 @@ struct FourWindows {
 #define WICK_WINDOW(sum) "vldrb.8 q1, [%[x]], #16\n vmladava.s8 %[" sum "], q0, q1\n"
       __asm__(WICK_EACH_VECTOR("vldrb.8 q0, [%[weights]], #16\n vaddva.s8 %[weight_sum], q0\n"  //
                                WICK_WINDOW("a") WICK_WINDOW("b") WICK_WINDOW("c") WICK_WINDOW("d"))
-              : [a] "+Te"(a), [b] "+Te"(b), [c] "+Te"(c), [d] "+Te"(d), [weight_sum] "+Te"(weight_sum), [x] "+r"(x),
-                [weights] "+r"(weights)
+              : [a] "+&Te"(a), [b] "+&Te"(b), [c] "+&Te"(c), [d] "+&Te"(d), [weight_sum] "+&Te"(weight_sum),
+                [x] "+&r"(x), [weights] "+&r"(weights)
               : [count] "r"(length)
               : "q0", "q1", "lr", "memory");
 #undef WICK_WINDOW
@@ -121,11 +144,11 @@ struct FourWindows {
   uint32_t a = 0, b = 0, u_sum = 0, v_sum = 0;
 #define WICK_ROW(row, sum) \
   "vldrb.8 q1, [%[" row "]], #16\n vmladava.s8 %[" sum "], q0, q1\n vaddva.s8 %[" row "_sum], q1\n"
-  __asm__(
-      WICK_EACH_VECTOR("vldrb.8 q0, [%[x]], #16\n" WICK_ROW("u", "a") WICK_ROW("v", "b"))
-      : [a] "+Te"(a), [b] "+Te"(b), [u_sum] "+Te"(u_sum), [v_sum] "+Te"(v_sum), [x] "+r"(x), [u] "+r"(u), [v] "+r"(v)
-      : [count] "r"(count)
-      : "q0", "q1", "lr", "memory");
+  __asm__(WICK_EACH_VECTOR("vldrb.8 q0, [%[x]], #16\n" WICK_ROW("u", "a") WICK_ROW("v", "b"))
+          : [a] "+&Te"(a), [b] "+&Te"(b), [u_sum] "+&Te"(u_sum), [v_sum] "+&Te"(v_sum), [x] "+&r"(x), [u] "+&r"(u),
+            [v] "+&r"(v)
+          : [count] "r"(count)
+          : "q0", "q1", "lr", "memory");
 #undef WICK_ROW
   first = a - u_sum * zero_point;
   second = b - v_sum * zero_point;
@@ -133,45 +156,69 @@ struct FourWindows {
 
 #undef WICK_EACH_VECTOR
 
+// Of eight channels, as halves. Multiplying those parts the even channels from the odd ones.
+[[gnu::always_inline]] inline void add_taps(const Patch& patch, const int8_t* x, const int8_t* weights,
+                                            Index weights_row, Index channels, int32_t zero_point, int32x4_t& evens,
+                                            int32x4_t& odds) {
+  Index rows = patch.rows;
+  if (rows == 0) return;
+  __asm__(
+      "1: dls lr, %[columns]\n"
+      "2: vldrb.s16 q0, [%[x]]\n"
+      "vldrb.s16 q1, [%[weights]]\n"
+      "vsub.i16 q0, q0, %[zero_point]\n"
+      "add %[x], %[x_step]\n"
+      "vmullb.s16 q2, q0, q1\n"
+      "vadd.i32 %q[evens], %q[evens], q2\n"
+      "vmullt.s16 q2, q0, q1\n"
+      "add %[weights], %[weights_step]\n"
+      "vadd.i32 %q[odds], %q[odds], q2\n"
+      "le lr, 2b\n"
+      "add %[x], %[x_rest]\n"
+      "add %[weights], %[weights_rest]\n"
+      "subs %[rows], #1\n"
+      "bne 1b\n"
+      : [evens] "+&w"(evens), [odds] "+&w"(odds), [x] "+&l"(x), [weights] "+&l"(weights), [rows] "+&r"(rows)
+      : [columns] "r"(patch.columns), [zero_point] "r"(zero_point), [x_step] "r"(patch.column_step),
+        [weights_step] "r"(channels), [x_rest] "r"(patch.row_step - patch.columns * patch.column_step),
+        [weights_rest] "r"(weights_row - patch.columns * channels)
+      : "q0", "q1", "q2", "lr", "cc", "memory");
+}
+
 }  // namespace
 
 void convolve(const Window& window, Index groups, const Layer& layer, const int8_t* x, int8_t* out, uint32_t* scratch) {
   convolve_by_tiles<FourWindows>(window, groups, layer, x, out, scratch);
 }
 
-// Eight channels at a time, as halves. Multiplying them parts the even channels from the odd ones.
-void convolve_depthwise(const Window& window, const Layer& layer, const int8_t* x, int8_t* out) {
+[[gnu::flatten]] void convolve_depthwise(const Window& window, const Layer& layer, const int8_t* x, int8_t* out) {
   const Index channels = window.channels;
   if (channels < 2 * kLanes) return plain::convolve_depthwise(window, layer, x, out);
-  const auto zero_point = static_cast<int16_t>(layer.input_zero_point);
+  const int32_t zero_point = layer.input_zero_point;
   const Index weights_row = window.across.kernel * channels;
   const Output output = layer.output;
-  for_each_patch(window, x, [&](const Patch& patch) {
-    const int8_t* const first_weights = layer.weights + patch.first_tap * channels;
-    for_each_group<2 * kLanes>(
-        channels, [&](Index at) __attribute__((always_inline)) {
-          int32x4_t evens = vdupq_n_s32(0);
-          int32x4_t odds = evens;
-          const auto add_tap = [&](const int8_t* codes, const int8_t* weights) __attribute__((always_inline)) {
-            const int16x8_t values = vsubq_n_s16(vldrbq_s16(codes), zero_point);
-            const int16x8_t factors = vldrbq_s16(weights);
-            evens = vaddq_s32(evens, vmullbq_int_s16(values, factors));
-            odds = vaddq_s32(odds, vmulltq_int_s16(values, factors));
-          };
-          for (Index row = 0; row < patch.rows; ++row) {
-            const int8_t* const codes = patch.corner + row * patch.row_step + at;
-            const int8_t* const weights = first_weights + row * weights_row + at;
-            for (Index column = 0; column < patch.columns; ++column) {
-              add_tap(codes + column * patch.column_step, weights + column * channels);
-            }
-          }
-          const uint32x4_t offsets = vmulq_n_u32(vidupq_n_u32(0, 2), sizeof(Scaling));
-          int16x8_t codes = vqmovnbq_s32(vdupq_n_s16(0), scaled_lanes(evens, layer.scalings + at, 2, offsets));
-          codes = vqmovntq_s32(codes, scaled_lanes(odds, layer.scalings + at + 1, 2, offsets));
-          codes = vqaddq_n_s16(codes, static_cast<int16_t>(output.zero_point));
-          codes = vminq_s16(codes, vdupq_n_s16(static_cast<int16_t>(output.high)));
-          vstrbq_s16(out + at, vmaxq_s16(codes, vdupq_n_s16(static_cast<int16_t>(output.low))));
-        });
+  const Scaling* const scalings = layer.scalings;
+  const bool is_quick = needs_only_upper_words(layer);
+  const uint32x4_t apart = offsets<2>();
+  for_each_patch(window, x, [&](const Patch patch) {
+    const int8_t* const weights = layer.weights + patch.first_tap * channels;
+    for_each_group<2 * kLanes>(channels, [&](Index at) {
+      int32x4_t evens = vdupq_n_s32(0);
+      int32x4_t odds = vdupq_n_s32(0);
+      add_taps(patch, patch.corner + at, weights + at, weights_row, channels, zero_point, evens, odds);
+      if (is_quick) [[likely]] {
+        const uint32x4_t addresses = vaddq_n_u32(apart, reinterpret_cast<uintptr_t>(scalings + at));
+        evens = scaled_lanes<0>(evens, addresses);
+        odds = scaled_lanes<1>(odds, addresses);
+      } else {
+        evens = scaled_one_by_one(evens, scalings + at, 2);
+        odds = scaled_one_by_one(odds, scalings + at + 1, 2);
+      }
+      int16x8_t codes = vqmovntq_s32(vqmovnbq_s32(vreinterpretq_s16_s32(evens), evens), odds);
+      codes = vqaddq_n_s16(codes, static_cast<int16_t>(output.zero_point));
+      codes = vminq_s16(codes, vdupq_n_s16(static_cast<int16_t>(output.high)));
+      vstrbq_s16(out + at, vmaxq_s16(codes, vdupq_n_s16(static_cast<int16_t>(output.low))));
+    });
     out += channels;
   });
 }
@@ -187,16 +234,19 @@ void linear(Index inputs, const Layer& layer, const int8_t* x, int8_t* out) {
     return;
   }
   const Clamp clamp(layer.output);
-  const uint32x4_t offsets = vmulq_n_u32(vidupq_n_u32(0, 1), sizeof(Scaling));
-  for_each_group<kLanes>(
-      layer.outputs, [&](Index at) __attribute__((always_inline)) {
-        const int8_t* const rows = layer.weights + at * inputs;
-        uint32_t a, b, c, d;
-        dots(x, layer.input_zero_point, rows, rows + inputs, inputs, a, b);
-        dots(x, layer.input_zero_point, rows + 2 * inputs, rows + 3 * inputs, inputs, c, d);
-        const int32x4_t values = scaled_lanes(vector_of(a, b, c, d), layer.scalings + at, 1, offsets);
-        vstrbq_s32(out + at, clamp(vaddq_n_s32(values, layer.output.zero_point)));
-      });
+  const bool is_quick = needs_only_upper_words(layer);
+  const uint32x4_t apart = offsets<1>();
+  for_each_group<kLanes>(layer.outputs, [&](Index at) {
+    const int8_t* const rows = layer.weights + at * inputs;
+    const Scaling* const scalings = layer.scalings + at;
+    uint32_t a, b, c, d;
+    dots(x, layer.input_zero_point, rows, rows + inputs, inputs, a, b);
+    dots(x, layer.input_zero_point, rows + 2 * inputs, rows + 3 * inputs, inputs, c, d);
+    int32x4_t sums = vector_of(a, b, c, d);
+    sums = is_quick ? scaled_lanes<0>(sums, vaddq_n_u32(apart, reinterpret_cast<uintptr_t>(scalings)))
+                    : scaled_one_by_one(sums, scalings, 1);
+    vstrbq_s32(out + at, clamp(vaddq_n_s32(sums, layer.output.zero_point)));
+  });
 }
 
 void add(Index count, const Sum& sum, const int8_t* a, const int8_t* b, int8_t* out) {

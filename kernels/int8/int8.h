@@ -18,7 +18,8 @@ struct Scaling {
 
   int32_t bias;
   int32_t multiplier;
-  // Negated, it first rounds to a multiple of 2^31, and then halves away from zero, as CMSIS-NN does. That is slower.
+  // From -32 down, it stands for its negation and for rounding twice, as CMSIS-NN does: to a multiple of 2^31, and then
+  // with halves away from zero. That is slower.
   int32_t shift;
 };
 

@@ -5,15 +5,12 @@
 namespace wick::int8 {
 
 int32_t scaled_by_whole_product(uint32_t sum, int32_t multiplier, int32_t shift) {
-  constexpr int64_t kHalf = int64_t{1} << 30;
-  constexpr int64_t kLimit = int64_t{1} << 24;
-  int64_t product = int64_t{static_cast<int32_t>(sum)} * multiplier;
-  if (shift < 0) {
-    // Rounding twice only moves the point at which the second rounding turns.
-    product += product < -kHalf ? -kHalf : kHalf;
-    shift = -shift;
-  }
-  return static_cast<int32_t>(std::clamp(((product >> (shift - 1)) + 1) >> 1, -kLimit, kLimit));
+  constexpr int32_t kLimit = 1 << 30;
+  const int64_t product = int64_t{static_cast<int32_t>(sum)} * multiplier;
+  if (shift > 0) return static_cast<int32_t>(std::clamp<int64_t>(((product >> (shift - 1)) + 1) >> 1, -kLimit, kLimit));
+  const auto once = static_cast<uint32_t>((product + (1 << 30)) >> 31);
+  const int32_t halves = static_cast<int32_t>(once - (once >> 31)) >> (-shift - 32);
+  return (halves >> 1) + (halves & 1);
 }
 
 int8_t requantize(uint32_t sum, const Scaling& scaling, const Output& output) {

@@ -52,7 +52,7 @@ template <Index kSize, class Body>
 // From this shift on, the product's upper word is enough. That is a scale below a quarter, as nearly every layer has.
 inline constexpr int32_t kUpperWordShift = 33;
 
-// For any shift. It stops at 2^24, far beyond any code.
+// For any shift. It stops at 2^30, far beyond any code.
 int32_t scaled_by_whole_product(uint32_t sum, int32_t multiplier, int32_t shift);
 
 [[gnu::always_inline]] inline int32_t scaled_by_upper_word(uint32_t sum, int32_t multiplier, int32_t shift) {

@@ -26,10 +26,10 @@ Status count_steps(Context& ctx, int64_t start, int64_t end, int64_t step, int64
   return Status::kOk;
 }
 
-Status count_steps(Context& ctx, double start, double end, double step, int64_t& count) {
-  WICK_CHECK(ctx, std::isfinite(start) && std::isfinite(end), "the range from {} to {} is not finite", start, end);
+Status count_steps(Context& ctx, Wide start, Wide end, Wide step, int64_t& count) {
+  WICK_CHECK(ctx, wide::isfinite(start) && wide::isfinite(end), "the range from {} to {} is not finite", start, end);
   WICK_TRY(check_progression(ctx, start, end, step));
-  count = truncate_to<int64_t>(std::min(std::ceil((end - start) / step), 0x1p62));
+  count = truncate_to<int64_t>(std::min<Wide>(wide::ceil(wide::settled((end - start) / step)), 0x1p62F));
   return Status::kOk;
 }
 
@@ -46,7 +46,7 @@ Status write_range(Context& ctx, Scalar start, Scalar step, int64_t count, Tenso
   if (kIntegers.has(out.dtype())) {
     write_progression(ctx, start.to<int64_t>(), step.to<int64_t>(), out);
   } else {
-    write_progression(ctx, start.to<double>(), step.to<double>(), out);
+    write_progression(ctx, start.to<Wide>(), step.to<Wide>(), out);
   }
   return Status::kOk;
 }
@@ -56,8 +56,8 @@ Status write_frequencies(Context& ctx, int64_t length, double spacing, bool one_
   WICK_CHECK(ctx, length >= 0, "a transform cannot have length {}", length);
   WICK_TRY(check_dtype(ctx, "out", out, kInexact));
   WICK_TRY(out.resize(Dims().push_back(one_sided ? length / 2 + 1 : length), ctx.error));
-  const double unit = 1 / (static_cast<double>(length) * spacing);
-  generate(out, [=](Index i) { return unit * static_cast<double>(one_sided || i < length - i ? i : i - length); });
+  const Wide unit = 1 / (static_cast<Wide>(length) * spacing);
+  generate(out, [=](Index i) { return unit * static_cast<Wide>(one_sided || i < length - i ? i : i - length); });
   return Status::kOk;
 }
 
@@ -94,7 +94,7 @@ Status arange_from(Context& ctx, Scalar start, Scalar end, Scalar step, Tensor& 
   int64_t count = 0;
   WICK_TRY(kIntegers.has(out.dtype()) && !start.is_double() && !end.is_double() && !step.is_double()
                ? count_steps(ctx, start.to<int64_t>(), end.to<int64_t>(), step.to<int64_t>(), count)
-               : count_steps(ctx, start.to<double>(), end.to<double>(), step.to<double>(), count));
+               : count_steps(ctx, start.to<Wide>(), end.to<Wide>(), step.to<Wide>(), count));
   return write_range(ctx, start, step, count, out);
 }
 WICK_OP(arange_from, "aten::arange.start_out");
@@ -105,8 +105,9 @@ WICK_OP(arange, "aten::arange.out");
 // Unlike arange, this includes its end.
 Status range_by(Context& ctx, Scalar start, Scalar end, Scalar step, Tensor& out) {
   int64_t count = 0;
-  WICK_TRY(count_steps(ctx, start.to<double>(), end.to<double>(), step.to<double>(), count));
-  const bool reaches_end = static_cast<double>(count) == (end.to<double>() - start.to<double>()) / step.to<double>();
+  WICK_TRY(count_steps(ctx, start.to<Wide>(), end.to<Wide>(), step.to<Wide>(), count));
+  const bool reaches_end =
+      static_cast<Wide>(count) == wide::settled((end.to<Wide>() - start.to<Wide>()) / step.to<Wide>());
   return write_range(ctx, start, step, count + (reaches_end ? 1 : 0), out);
 }
 WICK_OP(range_by, "aten::range.out");

@@ -54,10 +54,10 @@ Status elu(Context& ctx, const Tensor& self, Scalar alpha, Scalar scale, Scalar 
 
 Status logit(Context& ctx, const Tensor& self, std::optional<double> eps, Tensor& out) {
   const ScalarType common = at_least_float(self.dtype());
-  const bool clamps = eps && *eps >= 0;
+  const bool clamps = eps && Wide(*eps) >= 0;
   // Here PyTorch does round the limits: in 16 bits, 1 - eps may be 1.
   const Constant lowest(eps.value_or(0), common);
-  const Constant highest(1 - eps.value_or(0), common);
+  const Constant highest(float_cast<double>(1 - Wide(eps.value_or(0))), common);
   const auto formula = [&]<class T>(T x) {
     if (clamps) x = x < lowest.as<T>() ? lowest.as<T>() : smaller(x, highest.as<T>());
     return std::log(x / (1 - x));

@@ -41,7 +41,8 @@ bool is_close(T a, T b, RealOf<T> rtol, RealOf<T> atol, bool equal_nan) {
 Status allclose(Context& ctx, const Tensor& self, const Tensor& other, double rtol, double atol, bool equal_nan,
                 bool /*dummy_param*/, Tensor& out) {
   WICK_CHECK(ctx, self.dtype() == other.dtype(), "cannot compare {} with {}", self.dtype(), other.dtype());
-  WICK_CHECK(ctx, rtol >= 0 && atol >= 0, "rtol and atol must not be negative, but are {} and {}", rtol, atol);
+  WICK_CHECK(ctx, Wide(rtol) >= 0 && Wide(atol) >= 0, "rtol and atol must not be negative, but are {} and {}", rtol,
+             atol);
   WICK_CHECK(ctx, out.numel() == 1, "the result is one element, but the file plans {}", out.sizes());
   Dims shape(self.sizes());
   WICK_TRY(broadcast(ctx, shape, other.sizes()));
@@ -50,7 +51,7 @@ Status allclose(Context& ctx, const Tensor& self, const Tensor& other, double rt
     loop_over(shape, {&self, &other}).run_in_order([&](const Run& run) {
       for (Index i = 0; close && i < run.count; ++i) {
         close = is_close(read<T>(lane_of(run, 0, self), i), read<T>(lane_of(run, 1, other), i),
-                         static_cast<RealOf<T>>(rtol), static_cast<RealOf<T>>(atol), equal_nan);
+                         float_cast<RealOf<T>>(rtol), float_cast<RealOf<T>>(atol), equal_nan);
       }
     });
     return Status::kOk;

@@ -19,7 +19,7 @@ Status check_fits(Context& ctx, const char* role, Scalar number, ScalarType dtyp
     const bool is_unsigned = Constant(-1, dtype).as<int64_t>() > 0;
     const int64_t magnitude = is_unsigned && whole < 0 && whole != INT64_MIN ? -whole : whole;
     fits = Constant(magnitude, dtype).as<int64_t>() == magnitude && !(number.is_double() && whole == INT64_MIN);
-  } else if (computed_as<float>().has(dtype) && (!number.is_double() || std::isfinite(number.to<double>()))) {
+  } else if (computed_as<float>().has(dtype) && (!number.is_double() || is_finite(number.to<double>()))) {
     fits = std::isfinite(Constant(number, dtype).as<float>());
   }
   WICK_CHECK(ctx, fits, "{} is {}, which does not fit in {}", role, number, dtype);

@@ -61,7 +61,7 @@ Status pow_by_products(Context& ctx, ScalarType common, const Tensor& self, int 
 Status pow_scalar(Context& ctx, const Tensor& self, Scalar exponent, Tensor& out) {
   const Number number(exponent);
   const ScalarType common = result_type(self, number);
-  const auto value = exponent.to<double>();
+  const auto value = exponent.to<Wide>();
   WICK_CHECK(ctx, !kIntegrals.has(common) || value >= 0, "{} cannot be raised to the negative power {}", common,
              exponent);
   if (common != ScalarType::kFloat16) {
@@ -70,7 +70,7 @@ Status pow_scalar(Context& ctx, const Tensor& self, Scalar exponent, Tensor& out
     if (value == -1) return float_unary<kInexact, kReciprocal>(ctx, self, out);
   }
   if (value == 0 || value == 1 || value == 2 || value == 3 || (value == -2 && common != ScalarType::kFloat16)) {
-    return pow_by_products(ctx, common, self, static_cast<int>(value), out);
+    return pow_by_products(ctx, common, self, truncate_to<int32_t>(value), out);
   }
   if (kIntegers.has(common)) WICK_TRY(check_fits(ctx, "the exponent", exponent, common));
   return kPow(ctx, self, number, out);
@@ -78,7 +78,7 @@ Status pow_scalar(Context& ctx, const Tensor& self, Scalar exponent, Tensor& out
 
 Status pow_of_scalar(Context& ctx, Scalar self, const Tensor& exponent, Tensor& out) {
   const Number base(self);
-  if (self.to<double>() == 1) return pow_by_products(ctx, result_type(base, exponent), exponent, 0, out);
+  if (self.to<Wide>() == 1) return pow_by_products(ctx, result_type(base, exponent), exponent, 0, out);
   return kPow(ctx, base, exponent, out);
 }
 

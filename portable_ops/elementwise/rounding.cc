@@ -18,7 +18,8 @@ Status to_whole(Context& ctx, const Tensor& self, Tensor& out) {
 
 Status round_decimals(Context& ctx, const Tensor& self, int64_t decimals, Tensor& out) {
   if (decimals == 0) return to_whole<kRound>(ctx, self, out);
-  const Constant power_of_ten(std::pow(10.0, std::abs(static_cast<double>(decimals))), compute_type(self.dtype()));
+  const Constant power_of_ten(float_cast<double>(wide::pow(Wide(10), wide::abs(Wide(decimals)))),
+                              compute_type(self.dtype()));
   const auto formula = [power_of_ten, decimals]<class T>(T x) {
     const T scale = power_of_ten.as<T>();
     return decimals < 0 ? std::nearbyint(x / scale) * scale : std::nearbyint(x * scale) / scale;

@@ -1,18 +1,29 @@
 // Circular and hyperbolic functions and their inverses. Complex branch cuts are the C library's, as PyTorch's are.
 #include "portable_ops/elementwise/operands.h"
+#include "portable_ops/support/arithmetic.h"
 
 namespace wick::ops {
 namespace {
 
+// The library's own complex tangents divide in float64.
+template <class T>
+constexpr bool kIsQuotient = ComplexNumber<T> && !kHasFloat64;
+
 constexpr auto kSin = [](auto x) { return std::sin(x); };
 constexpr auto kCos = [](auto x) { return std::cos(x); };
-constexpr auto kTan = [](auto x) { return std::tan(x); };
+constexpr auto kTan = []<class T>(T x) {
+  if constexpr (kIsQuotient<T>) return over(std::sin(x), std::cos(x));
+  return std::tan(x);
+};
 constexpr auto kAsin = [](auto x) { return std::asin(x); };
 constexpr auto kAcos = [](auto x) { return std::acos(x); };
 constexpr auto kAtan = [](auto x) { return std::atan(x); };
 constexpr auto kSinh = [](auto x) { return std::sinh(x); };
 constexpr auto kCosh = [](auto x) { return std::cosh(x); };
-constexpr auto kTanh = [](auto x) { return std::tanh(x); };
+constexpr auto kTanh = []<class T>(T x) {
+  if constexpr (kIsQuotient<T>) return over(std::sinh(x), std::cosh(x));
+  return std::tanh(x);
+};
 constexpr auto kAsinh = [](auto x) { return std::asinh(x); };
 constexpr auto kAcosh = [](auto x) { return std::acosh(x); };
 constexpr auto kAtanh = [](auto x) { return std::atanh(x); };

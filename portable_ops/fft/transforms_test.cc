@@ -122,5 +122,25 @@ TEST(Fft, NamesWhatItRefuses) {
   EXPECT_THAT(refusal(kC2r, {z, Ints{1}, 0, 0, x}), HasSubstr("0 samples"));
 }
 
+TEST(Stft, IsTheTransformOfEachWindowedFrame) {
+  const Array signal = Array::random(ScalarType::kFloat32, {2, 23}, 1);
+  const Array window = Array::random(ScalarType::kFloat32, {7}, 2);
+  std::vector<float> windowed;
+  for (int i = 0; i < 2 * 4 * 7; ++i)
+    windowed.push_back(signal.values<float>()[i / 28 * 23 + i / 7 % 4 * 5 + i % 7] * window.values<float>()[i % 7]);
+  const Array wanted(ScalarType::kComplex64, {2, 4, 4});
+  ASSERT_TRUE(call("aten::_fft_r2c.out", {Array::of<float>({2, 4, 7}, windowed), Ints{2}, 1, true, wanted}));
+
+  const Array spectra = Array::dynamic(ScalarType::kComplex64, {2, 9, 4});
+  const Array powers(ScalarType::kFloat32, {2, 4, 4});
+  ASSERT_TRUE(call("wick_signal::stft_v1.out", {signal, window, 5, 1, 0, spectra}));
+  ASSERT_TRUE(call("wick_signal::stft_v1.out", {signal, window, 5, 1, 2, powers}));
+  EXPECT_EQ(spectra.values<ops::Complex64>(), wanted.values<ops::Complex64>());
+  for (int i = 0; i < 32; ++i)
+    EXPECT_NEAR(powers.values<float>()[i], std::norm(wanted.values<ops::Complex64>()[i]), 1e-5);
+  EXPECT_THAT(refusal("wick_signal::stft_v1.out", {signal, window, 0, 1, 2, powers}),
+              ::testing::HasSubstr("a hop of 0"));
+}
+
 }  // namespace
 }  // namespace wick::test

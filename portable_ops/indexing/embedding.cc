@@ -16,12 +16,15 @@ Status check_table(Context& ctx, const Tensor& weight) {
   return Status::kOk;
 }
 
-double norm_of(std::span<const Complex128> row, double order) {
-  double total = std::isinf(order) && order < 0 ? INFINITY : 0;
-  for (const Complex128 value : row) {
+using Element = std::conditional_t<kHasFloat64, Complex128, Complex64>;
+using Real = RealOf<Element>;
+
+Real norm_of(std::span<const Element> row, Real order) {
+  Real total = std::isinf(order) && order < 0 ? INFINITY : 0;
+  for (const Element value : row) {
     if (std::isinf(order)) {
       total = order > 0 ? std::max(total, std::abs(value)) : std::min(total, std::abs(value));
-    } else if (order != 0 || value != 0.0) {
+    } else if (order != 0 || value != Element{}) {
       total += std::pow(std::abs(value), order);
     }
   }
@@ -54,16 +57,16 @@ Status embedding_renorm(Context& ctx, const Tensor& weight, const Tensor& indice
   WICK_TRY(check_indices(ctx, indices, 0, weight.size(0), Negative::kFromEnd));
   WICK_TRY(check_apart(ctx, out, indices));
   const Index width = weight.size(1);
-  Complex128* row = nullptr;
+  Element* row = nullptr;
   WICK_TRY(ctx.scratch(row, width));
   WICK_TRY(start_from(ctx, out, weight));
   for (Index i = 0, count = indices.numel(); i < count; ++i) {
     const auto index = static_cast<Index>(read<int64_t>(lane_of(indices), i));
     const Index position = index < 0 ? index + weight.size(0) : index;
     convert(row, lane_of(weight, 1, position * weight.stride(0)), width);
-    const double norm = norm_of({row, static_cast<size_t>(width)}, norm_type);
-    if (!(norm > max_norm)) continue;
-    for (Index k = 0; k < width; ++k) row[k] *= max_norm / (norm + 1e-7);
+    const Real norm = norm_of({row, static_cast<size_t>(width)}, float_cast<Real>(norm_type));
+    if (!(norm > float_cast<Real>(max_norm))) continue;
+    for (Index k = 0; k < width; ++k) row[k] *= float_cast<Real>(max_norm) / (norm + Real{1e-7});
     convert(lane_of(out, 1, position * out.stride(0)), row, width);
   }
   return Status::kOk;

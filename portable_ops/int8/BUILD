@@ -28,3 +28,8 @@ wick_operator_test(
     libraries = [":int8"],
     deps = ["//test/firmware:int8_layers"],
 )
+
+wick_operator_test(
+    name = "maps_test",
+    libraries = [":int8"],
+)

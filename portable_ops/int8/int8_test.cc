@@ -122,9 +122,8 @@ void expect_definition(const LayerShape& shape, uint32_t seed) {
   SCOPED_TRACE(::testing::Message() << "kind " << static_cast<int>(shape.kind) << ", seed " << seed);
   Codes wanted;
   for (Index at = 0; at < drawn.output_count(); ++at) wanted.push_back(by_definition(at));
-  Codes from_dsp(wanted.size());
-  drawn.run(true, from_dsp.data());
-  ASSERT_EQ(from_dsp, wanted);
+  ASSERT_TRUE(drawn.gives_over_its_input(Loops::kPlain, wanted.data()));
+  ASSERT_TRUE(drawn.gives_over_its_input(Loops::kDsp, wanted.data()));
 
   auto [name, arguments] = as_operator();
   const Array out = Array::dynamic(kInt8, {1, 16, 16, std::max(drawn.output_count(), drawn.output_channels())});

@@ -8,12 +8,6 @@
 namespace wick::ops::codes {
 namespace {
 
-Status check_pair(Context& ctx, const Tensor& a, const Tensor& b, const Tensor& out) {
-  WICK_TRY(check_dtype(ctx, "the first input", a, ScalarType::kInt8));
-  WICK_TRY(check_dtype(ctx, "the second input", b, ScalarType::kInt8));
-  return check_dtype(ctx, "the result", out, ScalarType::kInt8);
-}
-
 Status read_term(Context& ctx, int64_t given_zero_point, int64_t given_multiplier, int32_t& zero_point,
                  int16_t& multiplier) {
   int32_t narrowed = 0;

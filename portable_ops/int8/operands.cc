@@ -51,6 +51,12 @@ Status check_codes(Context& ctx, const char* role, const Tensor& tensor, int ran
   return Status::kOk;
 }
 
+Status check_pair(Context& ctx, const Tensor& a, const Tensor& b, const Tensor& out) {
+  WICK_TRY(check_dtype(ctx, "the first input", a, ScalarType::kInt8));
+  WICK_TRY(check_dtype(ctx, "the second input", b, ScalarType::kInt8));
+  return check_dtype(ctx, "the result", out, ScalarType::kInt8);
+}
+
 Status resize_codes(Context& ctx, Tensor& out, Shape sizes) {
   WICK_TRY(check_dtype(ctx, "the result", out, ScalarType::kInt8));
   return out.resize(sizes, ctx.error);

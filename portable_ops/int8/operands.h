@@ -15,6 +15,7 @@ Status read_output(Context& ctx, int64_t zero_point, int64_t low, int64_t high, 
 Status read_scaling(Context& ctx, int64_t multiplier, int64_t shift, int8::Scaling& scaling);
 
 Status check_codes(Context& ctx, const char* role, const Tensor& tensor, int rank);
+Status check_pair(Context& ctx, const Tensor& a, const Tensor& b, const Tensor& out);
 Status resize_codes(Context& ctx, Tensor& out, Shape sizes);
 
 // A file may plan the result over numbers that were checked, which would then change.

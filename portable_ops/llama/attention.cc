@@ -56,7 +56,7 @@ Status check_attention(Context& ctx, const Tensor& queries, const Tensor& keys, 
   }
   attention.mask = options.mask;
   attention.causal = options.causal;
-  attention.scale = options.scale ? static_cast<float>(*options.scale) : 1 / std::sqrt(static_cast<float>(q.size(3)));
+  attention.scale = options.scale ? float_cast<float>(*options.scale) : 1 / std::sqrt(static_cast<float>(q.size(3)));
   WICK_TRY(out.resize(queries.sizes(), ctx.error));
   attention.out = with_heads_first(out, options.heads_first);
   return Status::kOk;

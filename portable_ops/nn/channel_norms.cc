@@ -48,8 +48,8 @@ Status check_channels(Context& ctx, const Tensor& x, Operands per_channel, Tenso
 }
 
 // Replaces variances with the reciprocals of the standard deviations.
-Status invert_deviations(Context& ctx, View variance, double eps) {
-  const auto invert = [eps](auto v) { return static_cast<decltype(v)>(1 / std::sqrt(v + eps)); };
+Status invert_deviations(Context& ctx, View variance, Wide eps) {
+  const auto invert = [eps](auto v) { return static_cast<decltype(v)>(1 / wide::sqrt(v + eps)); };
   return map<kFloats>(ctx, variance.dtype(), variance, invert, variance);
 }
 
@@ -93,7 +93,7 @@ Status batch_norm_inference(Context& ctx, const Tensor& x, const Tensor* weight,
 }
 
 // Moves `running`, if there is one, towards `observed` times `factor`.
-Status track(Context& ctx, Tensor* running, const ChannelValues& observed, double factor, double momentum) {
+Status track(Context& ctx, Tensor* running, const ChannelValues& observed, Wide factor, Wide momentum) {
   if (running == nullptr) return Status::kOk;
   const auto blend = [&](auto old, auto seen) {
     return static_cast<decltype(old)>(momentum * factor * seen + (1 - momentum) * old);
@@ -115,7 +115,7 @@ Status batch_norm_training(Context& ctx, const Tensor& x, const Tensor* weight, 
   WICK_TRY(scale.allocate(ctx, x, 1));
   const Reduction all_but_channels{.keepdim = true, .dims = ~uint32_t{2}};
   WICK_TRY(find_moments(ctx, x, all_but_channels, 0, scale, &mean));
-  const auto count = static_cast<double>(all_but_channels.count(x));
+  const auto count = static_cast<Wide>(all_but_channels.count(x));
   WICK_TRY(track(ctx, running_mean, mean, 1, momentum));
   WICK_TRY(track(ctx, running_var, scale, count / (count - 1), momentum));
   WICK_TRY(invert_deviations(ctx, scale, eps));

@@ -23,7 +23,8 @@ struct ResizedAxis {
   template <class T>
   T step(bool align_corners) const {
     if (align_corners) return output > 1 ? static_cast<T>(input - 1) / static_cast<T>(output - 1) : 0;
-    return scale > 0 ? static_cast<T>(1 / *scale) : static_cast<T>(input) / static_cast<T>(output);
+    return Wide(scale.value_or(0)) > 0 ? static_cast<T>(1 / Wide(*scale))
+                                       : static_cast<T>(input) / static_cast<T>(output);
   }
 
   Index input;
@@ -37,7 +38,7 @@ struct Taps {
   int32_t count;
 };
 
-// T is float or double.
+// T is float or Wide.
 template <class T>
 struct FilterTable {
   Status build(Context& ctx, Filter filter, ResizedAxis axis, bool align_corners);

@@ -14,8 +14,8 @@ constexpr Index kElementCost = 6;
 
 // Four partial sums hide the latency of an addition.
 template <class Term>
-double mean_of(Index count, Term term) {
-  double sums[4] = {};
+Wide mean_of(Index count, Term term) {
+  Wide sums[4] = {};
   Index i = 0;
   for (; i + 4 <= count; i += 4) {
     sums[0] += term(i);
@@ -24,18 +24,18 @@ double mean_of(Index count, Term term) {
     sums[3] += term(i + 3);
   }
   for (; i < count; ++i) sums[0] += term(i);
-  return (sums[0] + sums[1] + sums[2] + sums[3]) / static_cast<double>(count);
+  return (sums[0] + sums[1] + sums[2] + sums[3]) / static_cast<Wide>(count);
 }
 
 // The lanes are the input, the output, the mean and the reciprocal of the standard deviation.
 template <class T>
-void normalize_row(const LaneSet& lanes, Index length, const T* weight, const T* bias, double eps) {
+void normalize_row(const LaneSet& lanes, Index length, const T* weight, const T* bias, Wide eps) {
   const T* x = lanes.get<T>(0);
   T* out = lanes.get<T>(1);
-  const double exact_mean = length > 0 ? mean_of(length, [&](Index i) { return x[i]; }) : 0;
-  const double variance = mean_of(length, [&](Index i) { return (x[i] - exact_mean) * (x[i] - exact_mean); });
+  const Wide exact_mean = length > 0 ? mean_of(length, [&](Index i) { return x[i]; }) : 0;
+  const Wide variance = mean_of(length, [&](Index i) { return (x[i] - exact_mean) * (x[i] - exact_mean); });
   const T mean = *lanes.get<T>(2) = static_cast<T>(exact_mean);
-  const T scale = *lanes.get<T>(3) = static_cast<T>(1 / std::sqrt(variance + eps));
+  const T scale = *lanes.get<T>(3) = static_cast<T>(1 / wide::sqrt(variance + eps));
   for (Index i = 0; i < length; ++i) {
     out[i] = (x[i] - mean) * scale * (weight != nullptr ? weight[i] : 1) + (bias != nullptr ? bias[i] : 0);
   }

@@ -90,14 +90,14 @@ Status pool_means(Context& ctx, const Tensor& x, const Windows& windows, bool co
       window.for_each_position([&](Index at) { sum = plus<Total<T>>(sum, lanes.get<T>(0)[at]); });
       // Hostile padding can overflow any integer.
       const auto size = [&](Extent extent) {
-        return static_cast<double>(count_padding ? extent.padded_count : extent.count);
+        return static_cast<Wide>(count_padding ? extent.padded_count : extent.count);
       };
-      const double count = size(window.depth) * size(window.height) * size(window.width);
+      const Wide count = size(window.depth) * size(window.height) * size(window.width);
       if constexpr (std::integral<T>) {
         const int64_t by = divisor.value_or(truncate_to<int64_t>(count));
         lanes.get<T>(1)[position] = by == -1 ? minus<T>(0, sum) : sum / by;
       } else {
-        lanes.get<T>(1)[position] = static_cast<T>(sum / (divisor ? static_cast<double>(*divisor) : count));
+        lanes.get<T>(1)[position] = static_cast<T>(sum / (divisor ? static_cast<Wide>(*divisor) : count));
       }
     });
   });

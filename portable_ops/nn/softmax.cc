@@ -17,7 +17,7 @@ template <class T>
 void softmax_lane(const T* x, T* out, Index length, bool logarithm) {
   T top = x[0];
   for (Index i = 1; i < length; ++i) top = std::max(top, x[i]);
-  double sum = 0;
+  Wide sum = 0;
   for (Index i = 0; i < length; ++i) {
     const T shifted = x[i] - top;
     const T power = std::exp(shifted);

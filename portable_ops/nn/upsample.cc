@@ -34,7 +34,7 @@ Status plan_resize(Context& ctx, const Tensor& x, std::optional<IntList> size, S
   WICK_CHECK(ctx, !size || size->size() == 2, "the output size must have 2 numbers, but is {}", *size);
   WICK_TRY(check_dtype(ctx, "the output", out, x.dtype()));
   const auto scaled = [&](int dim, Scale scale) {
-    return truncate_to<int64_t>(static_cast<double>(x.size(dim)) * *scale);
+    return truncate_to<int64_t>(wide::settled(static_cast<Wide>(x.size(dim)) * *scale));
   };
   Dims shape(x.sizes().first(2));
   shape.push_back(size ? (*size)[0] : scaled(2, height)).push_back(size ? (*size)[1] : scaled(3, width));
@@ -120,7 +120,7 @@ class PlaneFilter {
   }
 
  private:
-  using Weight = std::conditional_t<std::is_integral_v<T>, double, T>;
+  using Weight = std::conditional_t<std::is_integral_v<T>, Wide, T>;
 
   static T mix(const T* pixels, Index stride, Taps taps, const Weight* weights, [[maybe_unused]] Weight unit) {
     Weight sum = 0;

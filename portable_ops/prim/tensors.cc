@@ -27,7 +27,7 @@ Status local_scalar_dense(Context& ctx, const Tensor& self, Value& result) {
   WICK_CHECK(ctx, self.numel() > 0, "a tensor of shape {} has no item", self.sizes());
   const Lane item = lane_of(self);
   if (kFloats.has(self.dtype())) {
-    result = Value(self.dtype() == ScalarType::kFloat64 ? read<double>(item) : double{read<float>(item)});
+    result = Value(self.dtype() == ScalarType::kFloat64 ? read<double>(item) : float_cast<double>(read<float>(item)));
     return Status::kOk;
   }
   const auto integer = read<int64_t>(item);

@@ -1,10 +1,13 @@
 // Quantizing and dequantizing, with a scale and a zero point for the whole tensor, each channel or each token.
+#include "portable_ops/quantized/affine.h"
+
 #include <algorithm>
 #include <cmath>
 #include <optional>
 
 #include "portable_ops/quantized/codes.h"
 #include "portable_ops/support/convert.h"
+#include "portable_ops/support/copy.h"
 #include "portable_ops/support/dense.h"
 #include "portable_ops/support/map.h"
 #include "portable_ops/support/promotion.h"
@@ -87,8 +90,8 @@ Status dequantize(Context& ctx, const Tensor& x, const Parameters& parameters, T
 // A quantized tensor's scale and zero point, in the precision that PyTorch applies them in.
 struct Affine {
   Affine(double scale, int64_t zero_point)
-      : scale(static_cast<float>(scale)),
-        inverse(static_cast<float>(1 / scale)),
+      : scale(float_cast<float>(scale)),
+        inverse(static_cast<float>(1 / Wide(scale))),
         zero_point(static_cast<float>(zero_point)) {}
 
   float decode(float code) const { return (code - zero_point) * scale; }
@@ -99,6 +102,40 @@ struct Affine {
   float zero_point;
 };
 
+// The ends of an integer model take these two loops. Through map() they would cost a microcontroller ten times as much.
+bool is_narrow_pair(const Tensor& floats, const Tensor& codes) {
+  return floats.dtype() == kFloat32 && (ScalarType::kInt8 | ScalarType::kUInt8 | ScalarType::kInt16).has(codes.dtype());
+}
+
+// NaN becomes code 0.
+template <class Code>
+void encode_run(Run run, Affine affine, float low, float high) {
+  constexpr float kRounder = 0x1.8p23;  // Adding it rounds to a whole number, which the sum's last bits then hold.
+  const float least = low - affine.zero_point;
+  const float most = high - affine.zero_point;
+  const uint32_t excess = std::bit_cast<uint32_t>(kRounder - affine.zero_point);
+  for (; run.count > 0; --run.count, run.data[0] += run.step[0], run.data[1] += run.step[1]) {
+    float value = run.at<float>(1, 0) * affine.inverse;
+    if (!(value >= least && value <= most)) [[unlikely]] {
+      value = value < least ? least : value > most ? most : -affine.zero_point;
+    }
+    run.at<Code>(0, 0) = static_cast<Code>(std::bit_cast<uint32_t>(value + kRounder) - excess);
+  }
+}
+
+template <class Code>
+void decode_run(Run run, Affine affine) {
+  for (; run.count > 0; --run.count, run.data[0] += run.step[0], run.data[1] += run.step[1]) {
+    run.at<float>(0, 0) = (static_cast<float>(run.at<Code>(1, 0)) - affine.zero_point) * affine.scale;
+  }
+}
+
+Status convert_runs(Context& ctx, const Tensor& x, Tensor& out, FunctionRef<void(const Run&)> body) {
+  WICK_TRY(out.resize(x.sizes(), ctx.error));
+  loop_over(x.sizes(), {&out, &x}).run(ctx.workers, 4, body);
+  return Status::kOk;
+}
+
 }  // namespace
 
 Status quantize_per_tensor(Context& ctx, const Tensor& x, double scale, int64_t zero_point, int64_t low, int64_t high,
@@ -106,6 +143,11 @@ Status quantize_per_tensor(Context& ctx, const Tensor& x, double scale, int64_t 
   const CodeRange range(low, high);
   WICK_TRY(check_quantize(ctx, x, range, dtype, out));
   const Affine affine(scale, zero_point);
+  if (is_narrow_pair(x, out) && zero_point >= low && zero_point <= high) {
+    const auto encode = out.element_size() == 1 ? encode_run<uint8_t> : encode_run<uint16_t>;
+    return convert_runs(
+        ctx, x, out, [&](const Run& run) { encode(run, affine, static_cast<float>(low), static_cast<float>(high)); });
+  }
   return map<kFloat32>(
       ctx, kFloat32, out, [=](float value) { return range.clamp(affine.encode(value)); }, x);
 }
@@ -124,12 +166,18 @@ WICK_OP(quantize_by_tensors, "quantized_decomposed::quantize_per_tensor.Tensor_o
 Status dequantize_per_tensor(Context& ctx, const Tensor& x, double scale, int64_t zero_point, int64_t /*low*/,
                              int64_t /*high*/, ScalarType dtype, OptionalDtype out_dtype, Tensor& out) {
   WICK_TRY(check_dequantize(ctx, x, dtype, out_dtype, out));
-  if (out.dtype() == ScalarType::kFloat64) {
+  if (kHasFloat64 && out.dtype() == ScalarType::kFloat64) {
     const Number scales(scale);
     const Number zero_points(zero_point);
     return dequantize(ctx, x, {scales, zero_points}, out);
   }
   const Affine affine(scale, zero_point);
+  if (is_narrow_pair(out, x)) {
+    const auto decode = dtype == ScalarType::kInt8    ? decode_run<int8_t>
+                        : dtype == ScalarType::kUInt8 ? decode_run<uint8_t>
+                                                      : decode_run<int16_t>;
+    return convert_runs(ctx, x, out, [&](const Run& run) { decode(run, affine); });
+  }
   return map<kFloat32>(
       ctx, kFloat32, out, [=](float code) { return affine.decode(code); }, x);
 }

@@ -49,9 +49,9 @@ Status choose_qparams(Context& ctx, const Tensor& x, int64_t low, int64_t high, 
   WICK_TRY(start(ctx, x, scale_out.rank() == 0 ? Dims() : Dims{1}, scale_out, zero_point_out));
   const Interval values = interval_of(lane_of(x), x.numel());
   const float scale =
-      larger((values.high - values.low) / static_cast<float>(high - low), static_cast<float>(least_scale));
+      larger((values.high - values.low) / static_cast<float>(high - low), float_cast<float>(least_scale));
   store(lane_of(scale_out), 0, scale);
-  store(lane_of(zero_point_out), 0, range.clamp(static_cast<double>(low) - std::rint(values.low / scale)));
+  store(lane_of(zero_point_out), 0, range.clamp(static_cast<Wide>(low) - std::rint(values.low / scale)));
   return Status::kOk;
 }
 WICK_OP(choose_qparams, "quantized_decomposed::choose_qparams.Tensor_out");

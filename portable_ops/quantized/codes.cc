@@ -12,10 +12,8 @@ Status CodeRange::check(Context& ctx, ScalarType dtype) const {
     highest = dtype == kFloat8E5M2 ? 57344 : 448;
     lowest = -highest;
   }
-  const auto low = truncate_to<int64_t>(low_);
-  const auto high = truncate_to<int64_t>(high_);
-  WICK_CHECK(ctx, lowest <= low && low <= high && high <= highest, "{} cannot hold the codes from {} to {}", dtype, low,
-             high);
+  WICK_CHECK(ctx, lowest <= low_ && low_ <= high_ && high_ <= highest, "{} cannot hold the codes from {} to {}", dtype,
+             low_, high_);
   return Status::kOk;
 }
 

@@ -15,7 +15,7 @@ namespace {
 // The p-norm of the differences that it is given.
 class Distance {
  public:
-  explicit Distance(double p) : p_(p), total_(std::isinf(p) && p < 0 ? -p : 0) {}
+  explicit Distance(Wide p) : p_(p), total_(wide::isinf(p) && p < 0 ? -p : 0) {}
 
   // T is the type in which the elements are subtracted.
   template <class T>
@@ -26,28 +26,28 @@ class Distance {
       const Index length = std::min(count - done, kBlockLength<T>);
       convert(left, a.from(done), length);
       convert(right, b.from(done), length);
-      double total = total_;
+      Wide total = total_;
       for (Index i = 0; i < length; ++i) total = step(total, std::abs(left[i] - right[i]));
       total_ = total;
     }
   }
 
   double result() const {
-    if (p_ == 2) return std::sqrt(total_);
-    return p_ == 0 || p_ == 1 || std::isinf(p_) ? total_ : std::pow(total_, 1 / p_);
+    if (p_ == 2) return float_cast<double>(wide::sqrt(total_));
+    return float_cast<double>(p_ == 0 || p_ == 1 || wide::isinf(p_) ? total_ : wide::pow(total_, 1 / p_));
   }
 
  private:
-  double step(double total, double magnitude) const {
+  Wide step(Wide total, Wide magnitude) const {
     if (p_ == 2) return total + magnitude * magnitude;
     if (p_ == 1) return total + magnitude;
     if (p_ == 0) return total + (magnitude != 0 ? 1 : 0);
-    if (std::isinf(p_)) return p_ > 0 ? larger(total, magnitude) : smaller(total, magnitude);
-    return total + std::pow(magnitude, p_);
+    if (wide::isinf(p_)) return p_ > 0 ? larger(total, magnitude) : smaller(total, magnitude);
+    return total + wide::pow(magnitude, p_);
   }
 
-  double p_;
-  double total_;
+  Wide p_;
+  Wide total_;
 };
 
 Status dist(Context& ctx, const Tensor& a, const Tensor& b, Scalar order, Tensor& out) {
@@ -56,7 +56,8 @@ Status dist(Context& ctx, const Tensor& a, const Tensor& b, Scalar order, Tensor
   Dims shape(a.sizes());
   WICK_TRY(broadcast(ctx, shape, b.sizes()));
   const auto p = order.to<double>();
-  WICK_CHECK(ctx, (a.numel() > 0 && b.numel() > 0) || (p >= 0 && !std::isinf(p)), "an empty tensor has no {}-norm", p);
+  WICK_CHECK(ctx, (a.numel() > 0 && b.numel() > 0) || (Wide(p) >= 0 && is_finite(p)), "an empty tensor has no {}-norm",
+             p);
   WICK_TRY(out.resize({}, ctx.error));
   Distance distance(p);
   WICK_TRY(dispatch<kInexact>(ctx, result_type(a, b), [&]<class T>() {
@@ -69,7 +70,7 @@ Status dist(Context& ctx, const Tensor& a, const Tensor& b, Scalar order, Tensor
   return Status::kOk;
 }
 
-Status check_rows(Context& ctx, const Tensor& x, double p, const Tensor& out) {
+Status check_rows(Context& ctx, const Tensor& x, Wide p, const Tensor& out) {
   WICK_CHECK(ctx, p >= 0, "p is {}, but cannot be negative", p);
   WICK_CHECK(ctx, x.rank() >= 2, "an input of shape {} has no rows", x.sizes());
   WICK_CHECK(ctx, &out != &x, "distances cannot be written to an input");
@@ -83,7 +84,7 @@ double row_distance(const Tensor& a, const std::byte* a_row, const Tensor& b, co
   const Lane left(a.dtype(), a_row, a.stride(last) * a.element_size());
   const Lane right(b.dtype(), b_row, b.strides().back() * b.element_size());
   Distance distance(p);
-  if (a.dtype() == ScalarType::kFloat64) {
+  if (kHasFloat64 && a.dtype() == ScalarType::kFloat64) {
     distance.add<double>(left, right, a.size(last));
   } else {
     distance.add<float>(left, right, a.size(last));

@@ -6,7 +6,7 @@
 namespace wick::ops {
 
 // The squared deviations are divided by their number less `correction`. `mean` may be null.
-Status find_moments(Context& ctx, const Tensor& x, Reduction reduction, double correction, Tensor& variance,
+Status find_moments(Context& ctx, const Tensor& x, Reduction reduction, Wide correction, Tensor& variance,
                     Tensor* mean);
 
 }  // namespace wick::ops

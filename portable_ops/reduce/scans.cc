@@ -15,20 +15,23 @@ namespace {
 
 constexpr Index kElementCost = 4;
 
-double log_add_exp(double a, double b) {
-  if (a == b && std::isinf(a)) return a;
-  return larger(a, b) + std::log1p(std::exp(-std::abs(a - b)));
+Wide log_add_exp(Wide a, Wide b) {
+  if (a == b && wide::isinf(a)) return a;
+  return larger(a, b) + wide::log1p(wide::exp(-wide::abs(a - b)));
 }
 
-Complex128 log_add_exp(Complex128 a, Complex128 b) {
-  constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
+Total<Complex64> log_add_exp(Total<Complex64> first, Total<Complex64> second) {
+  using Complex = std::conditional_t<kHasFloat64, Complex128, Complex64>;
+  constexpr auto kNan = std::numeric_limits<RealOf<Complex>>::quiet_NaN();
+  const auto a = from_total<Complex>(first);
+  const auto b = from_total<Complex>(second);
   if (is_nan(a) || is_nan(b)) return {kNan, kNan};
-  const Complex128 low = a.real() < b.real() ? a : b;
-  const Complex128 high = a.real() < b.real() ? b : a;
+  const Complex low = a.real() < b.real() ? a : b;
+  const Complex high = a.real() < b.real() ? b : a;
   if (low.real() == high.real() && std::isinf(low.real())) {
-    return low.real() < 0 ? low : std::log(std::exp(low) + std::exp(high));
+    return to_total(low.real() < 0 ? low : std::log(std::exp(low) + std::exp(high)));
   }
-  return high + std::log(1.0 + std::exp(low - high));
+  return to_total(high + std::log(RealOf<Complex>{1} + std::exp(low - high)));
 }
 
 // Each output is `combine` of the total so far and the next input, which is first cast to the dtype of the output.
@@ -47,10 +50,10 @@ Status scan(Context& ctx, const Tensor& x, int64_t listed_dim, std::optional<Sca
     return for_each_lane(ctx, dim, {cast ? &out : &x}, {&out}, kElementCost, [&](const LaneSet& lanes) {
       const T* from = lanes.get<T>(0);
       T* to = lanes.get<T>(1);
-      auto total = kIsSum ? Total<T>{} : static_cast<Total<T>>(to[0] = from[0]);
+      auto total = kIsSum ? Total<T>{} : to_total(to[0] = from[0]);
       for (Index i = kIsSum ? 0 : 1; i < length; ++i) {
-        total = combine(total, static_cast<Total<T>>(from[i]));
-        to[i] = static_cast<T>(total);
+        total = combine(total, to_total(from[i]));
+        to[i] = from_total<T>(total);
       }
     });
   });

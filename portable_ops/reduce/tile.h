@@ -4,6 +4,7 @@
 #include <concepts>
 #include <type_traits>
 
+#include "kernels/float64.h"
 #include "portable_ops/support/convert.h"
 
 namespace wick::ops {
@@ -28,6 +29,24 @@ void convert_tile(Tile to, Tile from, Index lanes, Index length);
 
 // Totals of a compute type grow in double precision, which makes a plain loop more accurate than pairwise summation.
 template <class T>
-using Total = std::conditional_t<std::integral<T>, T, std::conditional_t<ComplexNumber<T>, Complex128, double>>;
+using Total = std::conditional_t<std::integral<T>, T, std::conditional_t<ComplexNumber<T>, std::complex<Wide>, Wide>>;
+
+template <class T>
+Total<T> to_total(T value) {
+  if constexpr (ComplexNumber<T>) {
+    return {value.real(), value.imag()};
+  } else {
+    return value;
+  }
+}
+
+template <class T>
+T from_total(Total<T> total) {
+  if constexpr (ComplexNumber<T>) {
+    return {static_cast<RealOf<T>>(total.real()), static_cast<RealOf<T>>(total.imag())};
+  } else {
+    return static_cast<T>(total);
+  }
+}
 
 }  // namespace wick::ops

@@ -14,17 +14,17 @@ using OptionalDtype = std::optional<ScalarType>;
 template <class T>
 struct Sum {
   Total<T> start() const { return {}; }
-  Total<T> step(Total<T> sum, T x, Index) const { return plus(sum, static_cast<Total<T>>(x)); }
+  Total<T> step(Total<T> sum, T x, Index) const { return plus(sum, to_total(x)); }
   Total<T> merge(Total<T> a, Total<T> b) const { return plus(a, b); }
   T finish(Total<T> sum) const {
     if constexpr (std::integral<T>) {
       return sum;
     } else {
-      return static_cast<T>(sum / divisor);
+      return from_total<T>(sum / divisor);
     }
   }
 
-  double divisor;
+  Wide divisor;
 };
 
 template <class T>
@@ -53,7 +53,7 @@ Status divided_sum(Context& ctx, const Tensor& x, Reduction reduction, Index div
                    Tensor& out) {
   WICK_TRY(check_output(ctx, dtype, out));
   return dispatch<kCommonNumbers>(ctx, out.dtype(), [&]<class T>() {
-    return run_reduction(ctx, x, out.dtype(), reduction, reducer_for<T>(Sum<T>{static_cast<double>(divisor)}), &out);
+    return run_reduction(ctx, x, out.dtype(), reduction, reducer_for<T>(Sum<T>{static_cast<Wide>(divisor)}), &out);
   });
 }
 

@@ -6,6 +6,7 @@
 #include <concepts>
 #include <cstdint>
 
+#include "kernels/float64.h"
 #include "portable_ops/support/dispatch.h"
 
 namespace wick::ops {
@@ -67,7 +68,7 @@ bool is_nan(T value) {
   } else if constexpr (ComplexNumber<T>) {
     return std::isnan(value.real()) || std::isnan(value.imag());
   } else {
-    return std::isnan(value);
+    return wide::isnan(value);
   }
 }
 

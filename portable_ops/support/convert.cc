@@ -17,39 +17,42 @@ struct StoredBool {
 };
 
 // To the compute type of the stored type.
-template <class Wide, class Stored>
-Wide widen(Stored value) {
+template <class Compute, class Stored>
+Compute widen(Stored value) {
   if constexpr (std::same_as<Stored, StoredBool>) {
     return value.byte != 0 ? 1 : 0;
   } else if constexpr (std::same_as<Stored, ComplexHalf>) {
     return {static_cast<float>(value.real), static_cast<float>(value.imag)};
   } else {
-    return static_cast<Wide>(value);
+    return static_cast<Compute>(value);
   }
 }
 
 // From any compute type.
-template <class Stored, class Wide>
-Stored narrow(Wide value) {
+template <class Stored, class Compute>
+Stored narrow(Compute value) {
   if constexpr (std::same_as<Stored, StoredBool>) {
-    return {value != Wide{}};
+    if constexpr (std::same_as<Compute, double>) return {Scalar(value).to<bool>()};
+    return {value != Compute{}};
   } else if constexpr (std::same_as<Stored, ComplexHalf>) {
     const auto parts = narrow<Complex64>(value);
     return {Half(parts.real()), Half(parts.imag())};
-  } else if constexpr (ComplexNumber<Stored> && ComplexNumber<Wide>) {
+  } else if constexpr (ComplexNumber<Stored> && ComplexNumber<Compute>) {
     return static_cast<Stored>(value);
   } else if constexpr (ComplexNumber<Stored>) {
-    return static_cast<RealOf<Stored>>(value);
-  } else if constexpr (ComplexNumber<Wide>) {
+    return float_cast<RealOf<Stored>>(value);
+  } else if constexpr (ComplexNumber<Compute>) {
     return narrow<Stored>(value.real());
   } else if constexpr (std::is_class_v<Stored>) {
-    return Stored(static_cast<float>(value));
-  } else if constexpr (std::integral<Stored> && std::floating_point<Wide>) {
-    if (std::same_as<Stored, uint64_t> && value >= 0x1p63 && value < 0x1p64) return static_cast<Stored>(value);
+    return Stored(float_cast<float>(value));
+  } else if constexpr (std::integral<Stored> && std::floating_point<Compute>) {
+    if constexpr (std::same_as<Stored, uint64_t>) {
+      if (value >= 0x1p63 && value < 0x1p64) return static_cast<Stored>(value);
+    }
     constexpr bool kThroughInt32 = std::is_signed_v<Stored> && sizeof(Stored) <= 4;
     return static_cast<Stored>(truncate_to<std::conditional_t<kThroughInt32, int32_t, int64_t>>(value));
   } else {
-    return static_cast<Stored>(value);
+    return float_cast<Stored>(value);
   }
 }
 
@@ -70,9 +73,9 @@ constexpr DtypeSet kConvertible =
 template <DtypeSet kAmong, class Choose>
 Converter choose_for(ScalarType dtype, Choose choose) {
   switch (dtype) {
-#define WICK_CASE(name, Stored, Wide)                                                              \
-  case ScalarType::name:                                                                           \
-    if constexpr (kAmong.has(ScalarType::name)) return choose.template operator()<Stored, Wide>(); \
+#define WICK_CASE(name, Stored, Compute)                                                              \
+  case ScalarType::name:                                                                              \
+    if constexpr (kAmong.has(ScalarType::name)) return choose.template operator()<Stored, Compute>(); \
     break
     WICK_CASE(kBool, StoredBool, int64_t);
     WICK_CASE(kUInt8, uint8_t, int64_t);
@@ -102,18 +105,20 @@ Converter choose_for(ScalarType dtype, Choose choose) {
 }
 
 Converter widener(ScalarType from) {
-  return choose_for<kConvertible>(
-      from, []<class Stored, class Wide>() -> Converter { return cast_each<Wide, Stored, widen<Wide, Stored>>; });
+  return choose_for<kConvertible>(from, []<class Stored, class Compute>() -> Converter {
+    return cast_each<Compute, Stored, widen<Compute, Stored>>;
+  });
 }
 
-template <class Wide>
+template <class Compute>
 Converter narrower_from(ScalarType to) {
   // The rare dtypes are only reached from float, which is how PyTorch rounds to them too.
   constexpr DtypeSet kRare = kFloat8s | ScalarType::kFloat16 | ScalarType::kBFloat16;
-  return choose_for < std::same_as<Wide, float> ? kConvertible
-                                                : kConvertible - kRare > (to, []<class Stored, class>() -> Converter {
-                                                    return cast_each<Stored, Wide, narrow<Stored, Wide>>;
-                                                  });
+  return choose_for < std::same_as<Compute, float>
+             ? kConvertible
+             : kConvertible - kRare > (to, []<class Stored, class>() -> Converter {
+                 return cast_each<Stored, Compute, narrow<Stored, Compute>>;
+               });
 }
 
 Converter narrower(ScalarType to, ScalarType from) {

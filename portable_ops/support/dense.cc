@@ -1,15 +1,22 @@
 #include "portable_ops/support/dense.h"
 
+#include <algorithm>
+
 namespace wick::ops {
 namespace {
+
+[[gnu::noinline]] bool is_row_major_at_bounds(const Tensor& tensor) {
+  return View(tensor.layout(), nullptr).is_row_major();
+}
 
 // Judged at the bounds, so that load and every call agree.
 Tensor* tensor_to_move(const Operator& op, const Arguments& arguments, Index i) {
   const Parameter::Type type = op.parameters[i].type;
   if ((type != Parameter::kTensor && type != Parameter::kOutTensor) || arguments[i].is_none()) return nullptr;
   Tensor& tensor = arguments[i].tensor();
-  const TensorLayout layout = tensor.layout();
-  return layout.dim_order.data() == nullptr || View(layout, nullptr).is_row_major() ? nullptr : &tensor;
+  const std::span<const uint8_t> order = tensor.layout().dim_order;
+  const bool is_in_order = order.data() == nullptr || std::is_sorted(order.begin(), order.end());
+  return is_in_order || is_row_major_at_bounds(tensor) ? nullptr : &tensor;
 }
 
 [[gnu::noinline]] Index bytes_at_bounds(const Tensor& tensor) { return View(tensor.layout(), nullptr).nbytes(); }

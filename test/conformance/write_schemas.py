@@ -4,6 +4,8 @@
 from __future__ import annotations
 
 import importlib
+import importlib.resources
+import re
 import runpy
 import sys
 from pathlib import Path
@@ -13,7 +15,6 @@ import torch
 
 # Importing these declares the operators that are not ATen's.
 DECLARING_MODULES = [
-    "executorch.backends.cortex_m.ops.operators",
     "executorch.exir.passes._quant_patterns_and_replacements",
     "executorch.exir.passes.dim_order_ops_registry",
     "executorch.exir.passes.executorch_prim_ops_registry",
@@ -44,6 +45,16 @@ def declare_operators() -> None:
     for name in ("int8_operators", "recurrent_operators", "require_operator", "signal_operators", "weights/operators"):
         _libraries.append(runpy.run_path(str(EXPORTER / f"{name}.py"))["library"])
     _libraries.append(runpy.run_path(str(EXPORTER / "vision_operators.py"))["declare"]())
+    _libraries.append(cortex_m_library())
+
+
+def cortex_m_library() -> Any:
+    """From the backend's own list. Importing it would need Arm's TOSA tools."""
+    library = torch.library.Library("cortex_m", "FRAGMENT")
+    listing = importlib.resources.files("executorch") / "backends/cortex_m/ops/operators.yaml"
+    for schema in re.findall(r"^- func: cortex_m::(.*)", listing.read_text(), re.MULTILINE):
+        library.define(schema)
+    return library
 
 
 def overloads_of(name: str) -> dict[str, Any]:

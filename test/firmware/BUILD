@@ -1,7 +1,14 @@
 load("//tools/bazel:cc.bzl", "wick_library")
 load("//tools/bazel:defs.bzl", "wick_firmware")
+load("//tools/firmware:toolchain.bzl", "CPUS")
 
 BOARD = ["//examples/firmware/board"]
+
+CODES = [
+    "int8",
+    "int16",
+    "int32",
+]
 
 # The images that .ci/firmware_size measures. Naming only some libraries saves compiling the rest.
 LIBRARIES = [
@@ -58,12 +65,74 @@ wick_firmware(
     srcs = ["int8_on_board.cc"],
     copts = ["-std=c++20"],
     cpu = cpu,
+    dtypes = CODES,
     libraries = [],
+    messages = False,
     deps = BOARD + [":int8_layers"],
 ) for cpu in [
     "cortex-m4",
     "cortex-m7",
+    "cortex-m33",
+    "cortex-m55",
 ]]
+
+# The images that .ci/checks/tiny_models runs.
+CLASSIFIER = [
+    "wick_int8::avg_pool2d.out",
+    "wick_int8::conv2d.out",
+    "wick_int8::linear.out",
+    "wick_int8::softmax.out",
+]
+
+NETWORKS = {
+    "ad": ["wick_int8::linear.out"],
+    "kws": CLASSIFIER + ["wick_int8::depthwise_conv2d.out"],
+    "resnet": CLASSIFIER + [
+        "aten::permute_copy.out",
+        "wick_int8::add.out",
+    ],
+    "vww": CLASSIFIER + [
+        "aten::permute_copy.out",
+        "wick_int8::depthwise_conv2d.out",
+    ],
+}
+
+[wick_firmware(
+    name = "%s_on_%s.elf" % (network, cpu),
+    srcs = ["model_runner.c"],
+    cpu = cpu,
+    dtypes = CODES,
+    libraries = [
+        "//portable_ops/int8",
+        "//portable_ops/shape",
+    ],
+    messages = False,
+    operators = operators,
+    deps = BOARD,
+) for network, operators in NETWORKS.items() for cpu in CPUS]
+
+# Whole families of operators, none of which may link float64 arithmetic.
+wick_firmware(
+    name = "without_float64.elf",
+    srcs = ["model_runner.c"],
+    dtypes = CODES + [
+        "bool",
+        "complex64",
+        "float32",
+        "int64",
+        "uint8",
+    ],
+    libraries = LIBRARIES + [
+        "//portable_ops/cortex_m",
+        "//portable_ops/indexing",
+        "//portable_ops/int8",
+        "//portable_ops/llama",
+        "//portable_ops/quantized",
+        "//portable_ops/recurrent",
+        "//portable_ops/reduce",
+    ],
+    deps = BOARD,
+)
 
 wick_library(
     name = "int8_layers",

@@ -18,6 +18,7 @@ class Random {
     return low + static_cast<int32_t>(static_cast<uint32_t>(state_ >> 33) % static_cast<uint32_t>(high - low + 1));
   }
   int8_t code() { return static_cast<int8_t>(between(INT8_MIN, INT8_MAX)); }
+  int8_t extreme_code() { return between(0, 1) == 0 ? INT8_MIN : INT8_MAX; }
 
  private:
   uint64_t state_;
@@ -38,7 +39,8 @@ int8::Axis make_axis(Index input, Index kernel, Index stride, Index padding, Ind
 
 LayerShape random_shape(LayerKind kind, uint32_t seed) {
   Random random(seed);
-  const auto axis = [&random] {
+  const auto axis = [&random, seed] {
+    if (seed % 8 == 2) return make_axis(random.between(1, 5), 1);
     const Index kernel = random.between(1, 4);
     const Index dilation = random.between(1, 2);
     const Index padding = random.between(0, 3);
@@ -46,13 +48,16 @@ LayerShape random_shape(LayerKind kind, uint32_t seed) {
     return make_axis(input, kernel, random.between(1, 3), padding, dilation);
   };
   const Index groups = kind == kConvolution ? random.between(1, 3) : 1;
-  return {kind, {axis(), axis(), groups * random.between(1, 11)}, groups * random.between(1, 5), groups};
+  return {kind,
+          {axis(), axis(), groups * random.between(1, seed % 4 == 1 ? 37 : 11)},
+          groups * random.between(1, seed % 4 == 2 ? 13 : 5),
+          groups};
 }
 
 void RandomLayer::fill(const LayerShape& layer_shape, uint32_t seed) {
   Random random(seed);
   shape = layer_shape;
-  const auto code = [&random] { return random.code(); };
+  const auto code = [&random, seed] { return seed % 5 == 4 ? random.extreme_code() : random.code(); };
   std::generate_n(x, input_count(), code);
   std::generate_n(weights, std::max(input_count(), terms_of(shape) * output_channels()), code);
 
@@ -63,9 +68,12 @@ void RandomLayer::fill(const LayerShape& layer_shape, uint32_t seed) {
     const int32_t any_shift = random.between(int8::Scaling::kMinShift, int8::Scaling::kMaxShift);
     scaling = {random.between(-5000, 5000), random.between(1 << 30, INT32_MAX),
                seed % 8 == 7 ? any_shift : 31 + sum_bits};
+    // A small shift then needs a small multiplier, or every result would saturate.
+    if (seed % 16 == 7) scaling.multiplier = -(scaling.multiplier >> std::clamp<int32_t>(38 - any_shift, 0, 30));
   }
   if (shape.kind == kAveragePool) scalings[0].bias = 0;
-  const int8::Output output{random.between(-64, 64), random.between(-128, -90), random.between(90, 127)};
+  int8::Output output{random.between(-64, 64), random.between(-128, -90), random.between(90, 127)};
+  if (seed % 3 == 2) output = {random.extreme_code(), INT8_MIN, INT8_MAX};
   layer = {weights, scalings, output_channels(), code(), output};
   const auto multiplier = [&random] { return static_cast<int16_t>(random.between(INT16_MIN, INT16_MAX)); };
   sum = {code(), multiplier(), code(), multiplier(), seed % 8 == 7 ? random.between(1, int8::Sum::kMaxShift) : 16,
@@ -85,25 +93,56 @@ Index RandomLayer::output_count() const {
   return output_channels() * (shape.kind == kLinear ? 1 : shape.window.down.output * shape.window.across.output);
 }
 
-void RandomLayer::run(bool with_dsp, int8_t* out) {
+Index RandomLayer::gap() const {
+  if (shape.kind == kAdd) return 0;
+  if (shape.kind == kLinear) return output_count();
+  const auto& [down, across, channels] = shape.window;
+  const auto start = [](const int8::Axis& axis, Index at) {
+    return std::clamp<Index>(at * axis.stride - axis.padding, 0, axis.input - 1);
+  };
+  const Index pixels = down.output * across.output;
+  Index still_read = input_count();
+  Index gap = 0;
+  for (Index pixel = pixels - 1; pixel >= 0; --pixel) {
+    const Index corner = start(down, pixel / across.output) * across.input + start(across, pixel % across.output);
+    still_read = std::min(still_read, corner * channels);
+    gap = std::max(gap, std::min(pixel + int8::kMostPixelsUnderWay, pixels) * output_channels() - still_read);
+  }
+  return gap;
+}
+
+void RandomLayer::run(Loops loops, const int8_t* input, int8_t* out) {
   using namespace int8;
+#define WICK_LOOP(name) (loops == Loops::kPlain ? plain::name : loops == Loops::kDsp ? dsp::name : fastest::name)
   const Window& window = shape.window;
   switch (shape.kind) {
     case kConvolution:
-      if (with_dsp) return dsp::convolve(window, shape.groups, layer, x, out, scratch);
-      return plain::convolve(window, shape.groups, layer, x, out);
+      return WICK_LOOP(convolve)(window, shape.groups, layer, input, out, scratch);
     case kDepthwise:
-      return (with_dsp ? dsp::convolve_depthwise : plain::convolve_depthwise)(window, layer, x, out);
+      return WICK_LOOP(convolve_depthwise)(window, layer, input, out);
     case kLinear:
-      return (with_dsp ? dsp::linear : plain::linear)(input_count(), layer, x, out);
+      return WICK_LOOP(linear)(input_count(), layer, input, out);
     case kAdd:
-      return (with_dsp ? dsp::add : plain::add)(input_count(), sum, x, weights, out);
+      return WICK_LOOP(add)(input_count(), sum, input, weights, out);
     case kAveragePool:
-      return (with_dsp ? dsp::average_pool : plain::average_pool)(window, layer.input_zero_point, scalings[0],
-                                                                  layer.output, x, out);
+      return WICK_LOOP(average_pool)(window, layer.input_zero_point, scalings[0], layer.output, input, out);
     case kMaxPool:
-      return (with_dsp ? dsp::max_pool : plain::max_pool)(window, x, out);
+      return WICK_LOOP(max_pool)(window, input, out);
   }
+#undef WICK_LOOP
+}
+
+bool RandomLayer::gives_over_its_input(Loops loops, const int8_t* wanted) {
+  constexpr int8_t kGuard = 0x55;
+  const Index end = std::max(gap() + input_count(), output_count());
+  const int64_t scratch_end = shape.kind == kConvolution ? int8::convolution_scratch_words(terms_of(shape)) : 0;
+  int8_t* const out = shared + 1;  // Not aligned.
+  std::fill_n(shared, end + 2, kGuard);
+  scratch[scratch_end] = kGuard;
+  std::copy_n(x, input_count(), out + gap());
+  run(loops, out + gap(), out);
+  return std::equal(out, out + output_count(), wanted) && out[-1] == kGuard && out[end] == kGuard &&
+         scratch[scratch_end] == kGuard;
 }
 
 }  // namespace wick::test

@@ -1,4 +1,4 @@
-// Random int8 layers, on which the host's tests and the board compare the DSP loops with the plain ones.
+// Random int8 layers, on which the host's tests and the board compare the other loops with the plain ones.
 #pragma once
 
 #include <cstdint>
@@ -9,6 +9,8 @@ namespace wick::test {
 
 enum class LayerKind : uint8_t { kConvolution, kDepthwise, kLinear, kAdd, kAveragePool, kMaxPool };
 inline constexpr int kLayerKinds = 6;
+
+enum class Loops : uint8_t { kPlain, kDsp, kFastest };
 
 // A linear layer and a sum take the whole image as one row.
 struct LayerShape {
@@ -31,7 +33,11 @@ struct RandomLayer {
   Index input_count() const;
   Index output_channels() const;
   Index output_count() const;
-  void run(bool with_dsp, int8_t* out);
+  // How far below its input the output must start, if the two overlap: the gap that export plans.
+  Index gap() const;
+  void run(Loops loops, const int8_t* input, int8_t* out);
+  // With that gap. Nor may it write beyond the output or its scratch.
+  bool gives_over_its_input(Loops loops, const int8_t* wanted);
 
   LayerShape shape;
   int8::Layer layer;
@@ -39,7 +45,8 @@ struct RandomLayer {
   int8::Scaling scalings[kMaxChannels];
   int8_t x[kMaxCodes];
   int8_t weights[kMaxCodes];  // Also a sum's second operand.
-  uint32_t scratch[1024];
+  int8_t shared[2 * kMaxCodes];
+  uint32_t scratch[2048];
 };
 
 }  // namespace wick::test

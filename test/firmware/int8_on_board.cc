@@ -1,4 +1,4 @@
-// Checks on the board that the DSP loops give the plain ones' codes, in at most half their instructions.
+// Checks on the board that the processor's own loops give the plain ones' codes, in at most half their instructions.
 #include <algorithm>
 
 #include "examples/firmware/board/board.h"
@@ -12,7 +12,7 @@ static_assert(int8::kHasDsp);
 constinit RandomLayer layer{};
 int8_t results[2][RandomLayer::kMaxCodes];
 
-// The instructions of the plain loop and of the DSP one.
+// The instructions of the plain loop and of the fastest one.
 struct Race {
   uint64_t instructions[2];
   bool agrees;
@@ -21,18 +21,19 @@ struct Race {
 Race race(const LayerShape& shape, uint32_t seed) {
   layer.fill(shape, seed);
   Race outcome{};
-  for (const bool with_dsp : {false, true}) {
+  for (int i = 0; i < 2; ++i) {
     board_lap();
-    layer.run(with_dsp, results[with_dsp]);
-    outcome.instructions[with_dsp] = board_lap();
+    layer.run(i == 0 ? Loops::kPlain : Loops::kFastest, layer.x, results[i]);
+    outcome.instructions[i] = board_lap();
   }
-  outcome.agrees = std::equal(results[0], results[0] + layer.output_count(), results[1]);
+  outcome.agrees = std::equal(results[0], results[0] + layer.output_count(), results[1]) &&
+                   layer.gives_over_its_input(Loops::kFastest, results[0]);
   return outcome;
 }
 
 bool agrees_on_random_layers() {
   bool all = true;
-  for (uint32_t seed = 0; seed < 200; ++seed) {
+  for (uint32_t seed = 0; seed < 1000; ++seed) {
     for (int kind = 0; kind < kLayerKinds; ++kind)
       all &= race(random_shape(static_cast<LayerKind>(kind), seed), seed).agrees;
   }
@@ -49,7 +50,7 @@ bool is_twice_as_fast(const char* name, const LayerShape& shape) {
   board_print(name);
   board_print(": plain ");
   board_print_number(outcome.instructions[0]);
-  board_print(", DSP ");
+  board_print(", fastest ");
   board_print_number(outcome.instructions[1]);
   board_print(" instructions\n");
   return good;

@@ -48,11 +48,12 @@ def wick_firmware(
         tags = [],
         visibility = None,
         **kwargs):
-    """An ELF image that may include wick/firmware.h. It is tagged manual, since it needs arm-none-eabi-gcc.
+    """An ELF image that may include wick/firmware.h. It is tagged manual, since it needs a cross compiler.
 
     Args:
       name: of the image, such as "app.elf".
-      cpu: "cortex-m4" or "cortex-m7", with a floating-point unit.
+      cpu: "cortex-m0plus", "rv32imac" or, with a floating-point unit, "cortex-m4", "cortex-m7", "cortex-m33" or
+        "cortex-m55".
       models: .pte files whose operators are linked.
       operators: more names, such as "aten::add.out". With neither these nor models, all are linked.
       dtypes: those that operators are compiled for, such as "float32"; by default all. Others are refused at load.

@@ -4,7 +4,6 @@
 #include <fstream>
 #include <iostream>
 #include <iterator>
-#include <map>
 #include <set>
 #include <sstream>
 #include <string>
@@ -12,10 +11,11 @@
 
 #include "schema/bundle.h"
 #include "schema/file.h"
+#include "tools/bazel/records.h"
 
 namespace {
 
-using Records = std::map<std::string, std::string>;  // From operator name to the record's id.
+using wick::tools::Records;
 
 bool complain(const std::string& message) {
   std::cerr << "wick_registry: " << message << '\n';
@@ -26,29 +26,6 @@ std::string read_file(const std::string& path) {
   std::ostringstream text;
   text << std::ifstream(path, std::ios::binary).rdbuf();
   return text.str();
-}
-
-// Finds lines of the form: WICK_[DENSE_|RANDOM_|TUNED_|FORMULA_]OP[_AS](id, "name"
-bool scan_source(const std::string& path, Records& records) {
-  static const std::set<std::string> kMacros = {"WICK_OP",          "WICK_OP_AS",    "WICK_RANDOM_OP", "WICK_DENSE_OP",
-                                                "WICK_DENSE_OP_AS", "WICK_TUNED_OP", "WICK_FORMULA_OP"};
-  std::istringstream text(read_file(path));
-  for (std::string line; std::getline(text, line);) {
-    const size_t open = line.find('(');
-    if (open == std::string::npos || !kMacros.contains(line.substr(0, open))) continue;
-    for (std::string more; line.find(';') == std::string::npos && std::getline(text, more);) line += more;
-    std::istringstream fields(line.substr(open + 1));
-    std::string id;
-    std::string gap;
-    std::string name;
-    std::getline(std::getline(std::getline(fields >> std::ws, id, ','), gap, '"'), name, '"');
-    for (const auto& [other_name, other_id] : records) {
-      if (other_id == id && other_name != name)
-        return complain(name + " and " += other_name + " both use the id " += id);
-    }
-    if (!records.emplace(name, id).second) return complain(name + " is declared twice; again in " += path);
-  }
-  return true;
 }
 
 bool scan_model(const std::string& path, std::set<std::string>& wanted) {
@@ -86,12 +63,7 @@ bool keep_only(const std::set<std::string>& wanted, Records& records) {
 
 bool write_table(const std::string& path, const std::string& function, const Records& records) {
   std::ofstream out(path);
-  out << "// Written by wick_registry.\n#include \"runtime/operator.h\"\n\n";
-  for (const auto& [name, id] : records) out << "WICK_OP_RECORD(" << id << ");  // " << name << '\n';
-  out << "\nnamespace wick {\n\nRegistry " << function << "() {\n  static constexpr const Operator* kTable[] = {\n";
-  for (const auto& [name, id] : records) out << "      &wickop_" << id << ",\n";
-  out << "      nullptr,\n  };\n  return {kTable, size_t{" << records.size() << "}};\n}\n\n}  // namespace wick\n";
-  return out.flush() || complain("cannot write " + path);
+  return (out << wick::tools::table_source(function, records)).flush() || complain("cannot write " + path);
 }
 
 }  // namespace
@@ -106,7 +78,8 @@ int main(int argc, char** argv) {
     const std::string argument = argv[i];
     const std::string value = argument.substr(argument.find('=') + 1);
     if (argument.starts_with("source=")) {
-      ok = scan_source(value, records);
+      const std::string fault = wick::tools::scan_source(value, read_file(value), records);
+      ok = fault.empty() || complain(fault);
     } else if (argument.starts_with("model=")) {
       selective = true;
       ok = scan_model(value, wanted);

@@ -15,6 +15,7 @@ _COMMANDS = (
     "convert",
     "chat",
     "transcribe",
+    "firmware",
 )
 
 

@@ -1,4 +1,4 @@
-/* Arm's MPS2 board as QEMU emulates it. The console, files and the command line are the host's, through semihosting. */
+/* The boards that QEMU emulates. The console, files and the command line are the host's, through semihosting. */
 #ifndef EXAMPLES_FIRMWARE_BOARD_BOARD_H_
 #define EXAMPLES_FIRMWARE_BOARD_BOARD_H_
 
@@ -23,12 +23,16 @@ int board_open(const char* path, bool for_writing);
 size_t board_read(int file, void* data, size_t size);
 bool board_write(int file, const void* data, size_t size);
 
-/* Instructions since the last call, in steps of 40. It needs QEMU's -icount shift=0, where each takes a nanosecond. */
+/* Instructions since the last call, on Arm in steps of 32 to 63 and up to 500 million.
+ * It needs QEMU's -icount shift=0, where each takes a nanosecond. */
 uint64_t board_lap(void);
 
 size_t board_flash_bytes(void);
 /* Data and zeroed data, without the stack. */
 size_t board_static_ram_bytes(void);
+
+/* The RAM between that and the stack, aligned to 16. It is over 3 MB. */
+void* board_free_ram(void);
 
 /* Fills the unused stack with a pattern. Gives the depth that is in use now. */
 size_t board_paint_stack(void);

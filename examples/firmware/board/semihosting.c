@@ -6,10 +6,19 @@
 enum { kOpen = 0x01, kPrint = 0x04, kWrite = 0x05, kRead = 0x06, kCommandLine = 0x15, kExit = 0x20 };
 
 static intptr_t request(uintptr_t operation, const void* arguments) {
-  register uintptr_t r0 __asm__("r0") = operation;
-  register const void* r1 __asm__("r1") = arguments;
-  __asm__ volatile("bkpt 0xab" : "+r"(r0) : "r"(r1) : "memory");
-  return (intptr_t)r0;
+#ifdef __riscv
+  register uintptr_t first __asm__("a0") = operation;
+  register const void* second __asm__("a1") = arguments;
+  __asm__ volatile(".balign 16\n .option push\n .option norvc\n slli x0, x0, 31\n ebreak\n srai x0, x0, 7\n .option pop"
+                   : "+r"(first)
+                   : "r"(second)
+                   : "memory");
+#else
+  register uintptr_t first __asm__("r0") = operation;
+  register const void* second __asm__("r1") = arguments;
+  __asm__ volatile("bkpt 0xab" : "+r"(first) : "r"(second) : "memory");
+#endif
+  return (intptr_t)first;
 }
 
 void board_print(const char* text) { request(kPrint, text); }

@@ -21,6 +21,9 @@ constraint_setting(name = "processor")
 [toolchain(
     name = cpu + "_toolchain",
     target_compatible_with = [":is_" + cpu],
-    toolchain = "@wick_arm_gcc//:" + cpu,
+    toolchain = "@wick_%s_gcc//:%s" % (
+        CPUS[cpu][0],
+        cpu,
+    ),
     toolchain_type = "@bazel_tools//tools/cpp:toolchain_type",
 ) for cpu in CPUS]

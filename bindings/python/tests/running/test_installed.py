@@ -36,3 +36,15 @@ def test_the_denoiser_gives_pytorchs_result(tmp_path):
     # Python's wave module cannot read float samples. They end the file.
     want = np.frombuffer((EXAMPLES / "denoise/denoised_by_pytorch.wav").read_bytes()[-4 * len(got) :], "<f4")
     np.testing.assert_allclose(got, want, atol=1e-4)
+
+
+def test_the_firmware_command_writes_sources_or_names_the_cause(tmp_path):
+    def firmware(*paths):
+        return subprocess.run(
+            [sys.executable, "-m", "wick", "firmware", *paths], cwd=tmp_path, capture_output=True, text=True
+        )
+
+    assert "keywords.h: 48848 bytes of flash" in firmware(EXAMPLES / "firmware/keywords.pte", "library").stdout
+    assert (tmp_path / "library/src/wick/firmware.h").exists()
+    refused = firmware("missing.pte", "other")
+    assert refused.returncode == 1 and refused.stderr.startswith("wick firmware: missing.pte: ")

@@ -18,12 +18,12 @@ from .int8.codes import Quantization, every_code
 aten = torch.ops.aten
 
 KEY = "{}.quantization"
-"""A float32 tensor with a row of scale and zero point for each input and then each output: zeros if it has no codes."""
+"""A pair of scale and zero point for each input and then each output: zeros if it has no codes."""
 
 _FLOATS = (0.0, 0)
 
 
-def take_and_give_codes(program: ExportedProgram, dtype: torch.dtype) -> Tensor:
+def take_and_give_codes(program: ExportedProgram, dtype: torch.dtype) -> list[tuple[float, int]]:
     """Removes the conversions at the ends of the graph, and gives the metadata."""
     signature, output = program.graph_signature, program.graph.output_node()
     placeholders = zip(program.graph.find_nodes(op="placeholder"), signature.input_specs, strict=True)
@@ -39,7 +39,7 @@ def take_and_give_codes(program: ExportedProgram, dtype: torch.dtype) -> Tensor:
             rows.append(_FLOATS)
     output.args = (tuple(results),)
     program.graph.eliminate_dead_code()
-    return torch.tensor(rows, dtype=torch.float32).reshape(-1, 2)
+    return rows
 
 
 def _converts(node: Any, name: str) -> bool:
@@ -83,13 +83,11 @@ class WithFloats:
     def _run(self, method: str, inputs: Sequence[Any], as_tensors: bool) -> tuple[Any, ...]:
         if KEY.format(method) not in self._metadata:
             return self._program._run(method, inputs, as_tensors)
-        rows = self._metadata[KEY.format(method)].tolist()
+        rows = self._metadata[KEY.format(method)]
         ends = zip(inputs, rows, self._program.signature(method).inputs, strict=False)
         codes = [
-            Quantization(scale, int(zero), getattr(torch, str(info.dtype))).encode(value) if scale else value
+            Quantization(scale, zero, getattr(torch, str(info.dtype))).encode(value) if scale else value
             for value, (scale, zero), info in ends
         ]
         outputs = zip(self._program._run(method, codes, as_tensors), rows[len(inputs) :], strict=True)
-        return tuple(
-            Quantization(scale, int(zero)).decode(value) if scale else value for value, (scale, zero) in outputs
-        )
+        return tuple(Quantization(scale, zero).decode(value) if scale else value for value, (scale, zero) in outputs)

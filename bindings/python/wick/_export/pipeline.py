@@ -108,7 +108,7 @@ def export(
         cache: Store the buffers that attention reads, as keys and values, in this dtype.
         max_error: The relative error against the float model above which a quantized one is refused.
         quantized_io: With quantize="int8", inputs and outputs that are quantized anyway become codes of this dtype. The
-            metadata "METHOD.quantization" has a row of scale and zero point for each input and then each output.
+            metadata "METHOD.quantization" has a pair of scale and zero point for each input and then each output.
         target: "microcontroller" makes a file that needs neither XNNPACK nor the optimizer, and verifies it so.
             "executorch" makes one that ExecuTorch's own runtime runs, and verifies it there too.
         verify: Run the file in Wick and compare it with eager PyTorch, at several sizes if a dimension is dynamic.
