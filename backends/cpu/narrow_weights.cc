@@ -102,6 +102,13 @@ std::optional<StoredWeight> stored_in_panels(const Decode& decode, const Sizes& 
       (stored.has_groups() && stored.panels->group_depth() % quantized::kBlockDepth != 0)) {
     return std::nullopt;
   }
+  // The tiles multiply the padding too, and the operator does not read it.
+  const Index depth = View(ScalarType::kInt8, nullptr, shape).numel() / shape[0];
+  for (Index row = depth; row < stored.panels->depth; ++row) {
+    for (Index i = 0; i < shape[0]; ++i) {
+      if (stored.panels->code(i, row) != 0) return std::nullopt;
+    }
+  }
   for (Index i = 0; i < shape[0] && !stored.has_groups(); ++i) stored.scales.push_back(stored.panels->scales.at(i, 0));
   return stored;
 }

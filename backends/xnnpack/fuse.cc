@@ -82,8 +82,9 @@ class Fusion {
 
   // A node that only picks elements picks the same ones from their codes.
   void dequantize_late(Node node) {
-    const bool picks =
-        node.op == Op::kMaxPool || (only_moves(node.op) && node.op != Op::kPad && node.inputs.size() == 1);
+    // No code stands for the minus infinity of a window that sees only padding.
+    const bool picks = node.op == Op::kMaxPool ? takes_its_padding(node)
+                                               : only_moves(node.op) && node.op != Op::kPad && node.inputs.size() == 1;
     if (!picks || node.is_clamped() || type_of(node.output) != Type::kFloat32 || !take_codes(node.inputs[0])) {
       return keep(std::move(node));
     }

@@ -152,6 +152,14 @@ struct Port {
   ScalarType dtype;
 };
 
+// XNNPACK replaces a max pool's padding with the nearest pixel, which the window must contain.
+inline bool takes_its_padding(const Node& pool) {
+  const Window& h = pool.height;
+  const Window& w = pool.width;
+  if (h.dilation + w.dilation > 2) return h.before + h.after + w.before + w.after == 0;
+  return std::max(h.before, h.after) < h.size && std::max(w.before, w.after) < w.size;
+}
+
 struct Graph {
   std::vector<Operand> operands;
   std::vector<Node> nodes;  // In the order in which they run.

@@ -67,14 +67,6 @@ bool takes_its_bounds(const Graph& graph, const Node& node) {
          static_cast<float>(Half(node.min)) < static_cast<float>(Half(node.max));
 }
 
-// XNNPACK replaces a max pool's padding with the nearest pixel, which the window must contain.
-bool takes_its_padding(const Node& pool) {
-  const Window& h = pool.height;
-  const Window& w = pool.width;
-  if (h.dilation + w.dilation > 2) return h.before + h.after + w.before + w.after == 0;
-  return std::max(h.before, h.after) < h.size && std::max(w.before, w.after) < w.size;
-}
-
 class Lowering {
  public:
   Lowering(Graph& graph, Diagnostic& error) : graph_(graph), error_(error) {}

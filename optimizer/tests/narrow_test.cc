@@ -36,13 +36,22 @@ class Draw {
   }
 
   // Weights in panels, with a scale for each `group` inputs.
-  Operand* decoded(Builder& b, const Sizes& shape, int bits, Index group) {
-    const Index depth = round_up(View(kInt8, nullptr, shape).numel() / shape[0], group > 0 ? group : 32);
+  Operand* decoded(Builder& b, const Sizes& shape, int bits, Index group, bool pads_with_zeros = true) {
+    const Index inputs = View(kInt8, nullptr, shape).numel() / shape[0];
+    const Index depth = round_up(inputs, group > 0 ? group : 32);
     const Index panels = divide_up(shape[0], 16);
+    const Index steps = depth * bits / 32;
+    const auto code_at = [&](Index row) { return row >= inputs && pads_with_zeros ? 0 : code() >> (8 - bits); };
+    std::vector<int64_t> bytes;
+    for (Index i = 0; i < panels * steps * 64; ++i) {
+      const Index row = i / 64 % steps * (32 / bits) + i % 4;
+      const int64_t first = code_at(row);
+      bytes.push_back(bits == 8 ? first : first + 8 + 16 * (code_at(row + 4) + 8));
+    }
     const Array scales = Array::random(kFloat32, {panels, group > 0 ? depth / group : 1, 16}, random_());
     return b.op(
         "wick_quantized::weight_v1.out",
-        {constant(b.graph, codes({panels, depth * bits / 32, 16, 4}, bits == 4 ? kUInt8 : kInt8)),
+        {constant(b.graph, Array::of({panels, steps, 16, 4}, bytes).as(bits == 4 ? kUInt8 : kInt8)),
          constant(b.graph, scales.as(between(0, 1) == 0 ? kFloat32 : kBFloat16)), Ints(shape.begin(), shape.end())},
         shape);
   }
@@ -144,6 +153,16 @@ TEST_P(Narrow, LinearLayersReadEachFormatWithEachRounding) {
     EXPECT_EQ(test.operators().back(), "wick::narrow_layer");
     for (const Index rows : {20, 3, 1, 0})
       ASSERT_TRUE(test.agrees({random_floats({1, rows, depth}, seed)}, 2e-3)) << seed;
+  }
+}
+
+TEST_P(Narrow, CodesInThePaddingOfPanelsDoNotCount) {
+  for (const int bits : {4, 8}) {
+    Built test([&](Builder& b) {
+      Operand* x = b.op("wick_quantized::round_spans_v1.out", {b.given({9, 5}), int64_t{1}}, {9, 5});
+      return b.op("aten::linear.out", {x, Draw(1).decoded(b, {20, 5}, bits, 0, false), b.weights({20})}, {9, 20});
+    });
+    EXPECT_TRUE(test.agrees({}, 2e-3)) << bits;
   }
 }
 

@@ -301,6 +301,17 @@ Operand* int8_weights(Builder& b, const Sizes& sizes, int64_t zero_point = 0) {
   return dequantize(b, constant(b.graph, Array::random(kInt8, sizes, 1)), 1.0 / 64, zero_point);
 }
 
+TEST_F(HandOver, AMaximumOfPaddingAloneIsNoCode) {
+  Built test([](Builder& b) {
+    const Sizes sizes = {1, 4, 1, 7};
+    return add(b.graph, "aten::max_pool2d_with_indices.out",
+               {rounded(b, convolve(b, b.given({1, 3, 1, 7})), 0.05, 0), Ints{2, 1}, Ints{1, 1}, Ints{1, 0}, Ints{2, 1},
+                false, b.graph.tensor(kFloat, sizes), b.graph.tensor(ScalarType::kInt64, sizes)});
+  });
+  EXPECT_THAT(test.operators(), is_one_region());
+  EXPECT_TRUE(test.agrees());
+}
+
 TEST_F(HandOver, QuantizedNetworksAreWithinACodeOrTwo) {
   for (const int64_t filter_zero_point : {0, 3}) {
     Built test([&](Builder& b) {

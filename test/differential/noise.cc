@@ -13,7 +13,7 @@ enum class Noise::Error {
   kCurve,     // Also in proportion to 1: fast versions of these functions are not exact near 0.
   kSum,       // Also in proportion to the other results, since terms cancel.
   kFilter,    // As a sum, but a result takes errors from inputs that it does not depend on.
-  kCode,      // By one step.
+  kCode,      // By one step, of codes or of the floats that they stand for.
 };
 
 namespace {
@@ -68,14 +68,14 @@ Noise::Error Noise::error_of(const char* name) {
   static constexpr std::pair<Error, std::string_view> kOperators[] = {
       {Error::kRelative,
        " add sub mul div rsub pow sqrt rsqrt reciprocal exp hypot abs leaky_relu _softmax _to_dim_order_copy"
-       " dequantize_per_tensor dequantize_per_channel dequantize_per_token "},
+       " dequantize_per_tensor dequantize_per_channel dequantize_per_token weight_v1 "},
       {Error::kCurve, " sigmoid tanh gelu silu elu erf expm1 log log1p sin cos hardswish _log_softmax "},
       {Error::kSum,
        " sum mean var cumsum mm bmm addmm baddbmm linear avg_pool2d avg_pool3d _adaptive_avg_pool2d _fft_r2c _fft_c2r"
        " upsample_bilinear2d native_layer_norm native_group_norm _native_batch_norm_legit scatter_add scatter_reduce"
        " _native_batch_norm_legit_no_training index_put "},
       {Error::kFilter, " convolution XnnpackBackend "},
-      {Error::kCode, " quantize_per_tensor quantize_per_token "},
+      {Error::kCode, " quantize_per_tensor quantize_per_token round_spans_v1 round_blocks_v1 "},
   };
   std::string_view bare = name;
   bare = bare.substr(0, bare.find('.'));
@@ -92,6 +92,11 @@ void Noise::shake(Error error, wick_dtype dtype, std::vector<double>& elements) 
     for (double& code : elements) code = std::clamp<double>(code + random_.one_of({-1, 0, 0, 1}), -128, 127);
   }
   if (!is_floating(dtype)) return;
+  if (error == Error::kCode) {
+    const double step = std::abs(std::ranges::max(elements, {}, [](double x) { return std::abs(x); })) / 127;
+    for (double& element : elements) element += step * random_.one_of({-1, 0, 0, 1});
+    return;
+  }
   const bool is_sum = error == Error::kSum || error == Error::kFilter;
   // Sums of 16-bit floats are taken in float32.
   double absolute = is_sum ? 2 * step_of(WICK_FLOAT32) * (typical_size(elements) + (is_harsh_ ? 1 : 0)) : 0;

@@ -26,7 +26,33 @@ struct Grid {
   int least;
 };
 
+// The first arguments of wick_quantized's operators.
+std::vector<Argument> panels_for(Builder& b, const Sizes& sizes, int fan_in) {
+  const bool has_nibbles = b.chance(0.5);
+  const int unit = has_nibbles || b.chance(0.6) ? 32 : b.one_of({4, 4, 64});
+  const int64_t depth = count_of(Sizes(sizes.begin() + 1, sizes.end())).bound();
+  const int units = static_cast<int>((depth + unit - 1) / unit);
+  const int panels = static_cast<int>((sizes[0].bound() + 15) / 16);
+  const int steps = units * unit / (has_nibbles ? 8 : 4);
+  const bool pads_with_zeros = !b.slips();
+  const auto code = [&](int row, int least, int most) {
+    return row >= depth && pads_with_zeros ? 0 : b.between(least, most);
+  };
+  std::vector<double> bytes;
+  for (int i = 0; i < panels * steps * 64; ++i) {
+    const int row = i / 64 % steps * (has_nibbles ? 8 : 4) + i % 4;
+    const int first = has_nibbles ? code(row, -8, 7) + 8 : code(row, -128, 127);
+    bytes.push_back(first + (has_nibbles ? 16 * (code(row + 4, -8, 7) + 8) : 0));
+  }
+  const Term codes = b.constant({panels, steps, 16, 4}, std::move(bytes), has_nibbles ? WICK_UINT8 : WICK_INT8);
+  const Fill scale{Fill::kBell, 1.7 / (has_nibbles ? 7 : 127) / std::sqrt(fan_in + 0.1)};
+  const int groups = b.chance(has_nibbles ? 0.8 : 0.3) ? units : 1;
+  return {codes, b.constant({panels, groups, 16}, scale, b.one_of({WICK_FLOAT32, WICK_BFLOAT16})), sizes};
+}
+
 Term dequantized_weights(Builder& b, const Sizes& sizes, int axis, int fan_in) {
+  if (!b.traits().spelling.delegates && b.chance(0.35))
+    return b.op("wick_quantized::weight_v1.out", panels_for(b, sizes, fan_in), WICK_FLOAT32);
   const int most = b.chance(0.85) ? 127 : 7;
   const double scale = 1.7 / most / std::sqrt(fan_in + 0.1);
   const Term codes = b.constant(sizes, Fill{Fill::kCodes, static_cast<double>(most)}, WICK_INT8);
@@ -62,6 +88,10 @@ Term quantized_layer(Term x) {
 Term dynamic_round_trip(Term x) {
   if (count_of(x.sizes()).least() == 0) throw Unfit();  // Nothing to choose a scale from.
   Builder& b = *x.builder;
+  if (!b.traits().spelling.delegates && b.chance(0.5)) {
+    return b.chance(0.4) ? b.op("wick_quantized::round_blocks_v1.out", {x})
+                         : b.op("wick_quantized::round_spans_v1.out", {x, b.between(1, x.rank())});
+  }
   const std::vector<wick_dtype> dtypes = {WICK_FLOAT64, WICK_INT64};
   if (b.chance(0.7)) {
     const std::vector<Term> grid = b.op_with_results("quantized_decomposed::choose_qparams.Tensor_out",
@@ -108,6 +138,12 @@ Term quantized_weights(Builder& b) {
   const Term x = b.pick(1, 4);
   if (b.chance(0.7)) return with_tail(quantized_layer(x));
   const int outputs = b.wide();
+  if (!b.traits().spelling.delegates && b.chance(0.3)) {
+    std::vector<Argument> arguments = panels_for(b, {outputs, b.wide()}, 1);
+    arguments.emplace_back(
+        b.input({b.small(), b.varying(5)}, {Fill::kBelow, static_cast<double>(outputs)}, WICK_INT64));
+    return with_tail(b.op("wick_quantized::embedding_v1.out", arguments, WICK_FLOAT32));
+  }
   const Term codes = cast(b.constant({outputs, x.fixed_size(-1)}, Fill{Fill::kCodes, 127}, WICK_INT8), x.dtype());
   const Term scales = b.constant({outputs}, Fill{Fill::kPositive, 0.003});
   if (b.chance(0.5)) return with_tail(linear(x, codes, kNone) * scales);
