@@ -232,6 +232,18 @@ TEST(Loading, SaysWhyAMethodRunsAsWritten) {
   EXPECT_EQ(wick_method_fallback_reason(nullptr), nullptr);
 }
 
+TEST(Loading, ALowerPrecisionKeepsMostDigits) {
+  const std::string& program = file_of("xnnpack/fp32/conv");
+  Module exact(source_of(program));
+  const tools::Array expected = run_all_on_ones(exact)[0];
+  for (const wick_precision precision : {WICK_PRECISION_BFLOAT16, WICK_PRECISION_FLOAT16}) {
+    Module module(source_of(program), {.precision = precision});
+    EXPECT_TRUE(tools::compare(run_all_on_ones(module)[0], expected, {2e-2, 2e-2}).matches);
+  }
+  EXPECT_EQ(loading(source_of(program), {.precision = 3}),
+            "WICK_INVALID_INPUT: the precision is 3, which is no wick_precision");
+}
+
 TEST(Limits, Rank) {
   MethodSketch method = negation();
   EXPECT_EQ(loading(method, {.rank_limit = 2}), "WICK_OK");

@@ -10,7 +10,9 @@ namespace wick::test {
 namespace {
 
 using testing::ElementsAre;
+using testing::FloatNear;
 using testing::HasSubstr;
+using testing::Pointwise;
 
 constexpr float kNumbers[] = {1, 2, 3, 4, 5, 6, 7, 8};
 
@@ -79,6 +81,17 @@ TEST_P(Running, RefusesANumberOtherThanTheTracedOne) {
   EXPECT_EQ(outcome(module.run({3})), "WICK_OK");
   EXPECT_THAT(outcome(module.run({4})), HasSubstr("was fixed at 3 on export, but is 4"));
   EXPECT_THAT(outcome(module.run({3.0})), HasSubstr("expected a plain int64 number, got float64"));
+}
+
+// Users keep such files. Never write this one again: add a new one for a new version of wick_quantized. It has an
+// embedding and a linear layer in 4 bits, and a convolution in 8.
+TEST_P(Running, NarrowWeightsOfVersion1KeepTheirMeaning) {
+  Module module("test/api/testdata/narrow_weights.v1.pte", {.reference = GetParam()});
+  const int64_t tokens[] = {19, 0, 7};
+  const auto outputs = module.run({Input(tokens, {1, 3})});
+  ASSERT_TRUE(outputs) << outputs.error().message;
+  EXPECT_THAT((*outputs)[0].to_vector<float>(),
+              Pointwise(FloatNear(1e-5), {0.295866f, -0.019078f, -0.471771f, -0.160452f, 0.050953f, 0.122088f}));
 }
 
 TEST_P(Running, ReadsAnyStrides) {

@@ -17,10 +17,15 @@ COPTS = [
 def _is_host_layer(package):
     return package in ("api", "runtime/host") or package.startswith(("backends/", "optimizer", "tasks"))
 
+# These run while a method loads, and leave their loops over tensors to others.
+def _size_options(package):
+    return ["-Os"] if package.startswith(("optimizer", "backends/xnnpack")) else []
+
 def wick_library(name, copts = [], **kwargs):
     """A library without RTTI. Outside the host layers it has no exceptions either, so that firmware can link it."""
-    exceptions = "-fexceptions" if _is_host_layer(native.package_name()) else "-fno-exceptions"
-    native.cc_library(name = name, copts = COPTS + [exceptions, "-fno-rtti"] + copts, **kwargs)
+    package = native.package_name()
+    exceptions = "-fexceptions" if _is_host_layer(package) else "-fno-exceptions"
+    native.cc_library(name = name, copts = COPTS + [exceptions, "-fno-rtti"] + _size_options(package) + copts, **kwargs)
 
 def wick_binary(name, copts = [], **kwargs):
     native.cc_binary(name = name, copts = COPTS + ["-fno-rtti"] + copts, **kwargs)

@@ -45,6 +45,11 @@ def context_of(config: Any, wanted: int | None) -> int:
     return wanted
 
 
+def most_tokens(context: int) -> int:
+    """In one call."""
+    return min(_MOST_TOKENS, context - 1)
+
+
 def export_language_model(
     model: Any,
     tokenizer: Any,
@@ -66,7 +71,7 @@ def export_language_model(
         LanguageModel(model, context, all_logits),
         (torch.arange(5)[None], torch.tensor([0])),
         path,
-        dynamic_shapes=({1: Dim("tokens", max=min(_MOST_TOKENS, context - 1))}, None),
+        dynamic_shapes=({1: Dim("tokens", max=most_tokens(context))}, None),
         metadata=metadata,
         **{"verify": False} | options,
     )

@@ -13,10 +13,12 @@ import transformers
 from .._errors import ExportError
 from .._files import replacing
 from . import checks
-from .language import context_of, export_language_model
+from .calibration import sampled_calls
+from .language import context_of, export_language_model, most_tokens
 from .whisper import export_whisper
 
 _Begin = Callable[[str], None]  # Is told of each step.
+_CALIBRATED = "int4", "weight-int4"
 _LANGUAGE_MODELS = "CausalLM", "LMHeadModel", "ForConditionalGeneration"
 
 
@@ -44,8 +46,12 @@ def _convert_language_model(
     context = context_of(config, context)
     tokenizer, model = _tokenizer_of(name), _model_of(transformers.AutoModelForCausalLM, name)
     trial = checks.language_trial(model, tokenizer, context)
+    options = _options(quantize)
+    if quantize in _CALIBRATED:
+        begin("writing text to calibrate on")
+        options["calibration"] = sampled_calls(model, tokenizer, most_tokens(context))
     begin("exporting")
-    export_language_model(model, tokenizer, path, context=context, **_options(quantize))
+    export_language_model(model, tokenizer, path, context=context, **options)
     begin("checking against transformers")
     checks.check_template(path, tokenizer)
     return trial.check(path, is_quantized=quantize is not None)
