@@ -89,10 +89,11 @@ HWY_INLINE Floats vector_expm1(Floats x) {
 // x - quarters * pi / 2, for up to 2^20 quarters.
 HWY_INLINE Floats past_quarter_turns(Floats x, Floats quarters) {
 #if HWY_NATIVE_FMA
-  // Unrounded products make the first step exact, and the others exact wherever the result is small.
-  x = hn::NegMulAdd(quarters, splat(0x1.921fb6p0F), x);
-  x = hn::NegMulAdd(quarters, splat(-0x1.777a5cp-25F), x);
-  return hn::NegMulAdd(quarters, splat(-0x1.ee59dap-50F), x);
+  // Unrounded products make the first step exact, and the others exact wherever the result is small. The parts of
+  // pi / 2 are all positive, which keeps the sign of a zero.
+  x = hn::NegMulAdd(quarters, splat(0x1.921fb4p0F), x);
+  x = hn::NegMulAdd(quarters, splat(0x1.4442d0p-24F), x);
+  return hn::NegMulAdd(quarters, splat(0x1.84698ap-48F), x);
 #else
   // The high part of pi / 2 has 33 bits, so its product is exact.
   const auto rest = [](Doubles angle, Doubles count) HWY_ATTR {
