@@ -20,6 +20,8 @@ constexpr double kUnevenness = 0.015;
 constexpr double kCachedFloats = 128 * 1024;
 constexpr double kWorkForEachWeight = 96;
 constexpr double kWorkForEachKept = 100;
+// A thread's buffers come on top of the arena, so none of that lets them grow past this.
+constexpr double kMostFloats = 2 * kCachedFloats;
 
 constexpr size_t kNever = SIZE_MAX;
 
@@ -106,9 +108,11 @@ Choice weigh(std::span<Stage> run, int threads) {
   Totals totals;
   for (size_t number = 0; number < run.size(); ++number) totals.add(run, number);
   const Seam seam = seam_of(run, units);
-  const double strips =
-      std::min((totals.overlapping + totals.widest) / kCachedFloats,
-               totals.cost / (kWorkForEachWeight * totals.weights + kWorkForEachKept * seam.floats + 1));
+  const double in_use = totals.overlapping + totals.widest;
+  const double room = kMostFloats - seam.floats;
+  if (room < kMostFloats / 4 || in_use > room * static_cast<double>(units)) return {};
+  const double affordable = totals.cost / (kWorkForEachWeight * totals.weights + kWorkForEachKept * seam.floats + 1);
+  const double strips = std::max(std::min(in_use / kCachedFloats, affordable), in_use / room);
   const Index each = std::clamp<Index>(static_cast<Index>(std::ceil(strips / threads)), 1, units / threads);
   const double idle = static_cast<double>(round_up(units, threads) - units) / static_cast<double>(units);
   const double saved = kSharingCost * totals.unshared + threads * totals.barriers;
