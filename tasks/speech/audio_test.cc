@@ -95,6 +95,11 @@ TEST(AudioFile, ReadsEachKind) {
   EXPECT_NEAR(largest_difference(mp3, std::vector<float>(mp3.size())), 0.5, 0.04);
 }
 
+TEST(AudioFile, ReportsOggPagesThatAreOutOfOrder) {
+  const std::string whole = test_file("samples/tone.ogg"), start = whole.substr(0, whole.rfind("OggS"));
+  EXPECT_TRUE(fails(WICK_INVALID_FILE, "Vorbis stream is damaged", [&] { decoded(start + whole); }));
+}
+
 TEST(AudioFile, SkipsTags) {
   const std::string tag = std::string("ID3\4\0\0\0\0\1\0", 10) + repeated("\xFF\xFB", 64);
   for (const std::string kind : {"mp3", "flac"}) {

@@ -9,7 +9,7 @@ namespace {
 constexpr size_t kFrame = kSpeechRate / 10;
 constexpr float kSilence = 1e-4F;  // -80 dB
 // Ratios of levels.
-constexpr float kStandsOut = 2, kNearlyAsLoud = 0.2F, kQuiet = 0.1F, kFaint = 0.03F;
+constexpr float kStandsOut = 2, kJump = 1.5F, kNearlyAsLoud = 0.2F, kQuiet = 0.1F, kFaint = 0.03F;
 
 // Without the mean, since a microphone's offset is no sound.
 float deviation(std::span<const float> samples) {
@@ -22,11 +22,23 @@ float deviation(std::span<const float> samples) {
   return static_cast<float>(std::sqrt(std::max(squares - sum * sum / count, 0.0) / count));
 }
 
+// By the differences between neighbours, which leave out the rumble that makes a level wander.
+float treble(std::span<const float> samples) {
+  double squares = 0;
+  for (size_t i = 1; i < samples.size(); ++i) squares += (samples[i] - samples[i - 1]) * (samples[i] - samples[i - 1]);
+  return static_cast<float>(std::sqrt(squares));
+}
+
 }  // namespace
 
 Loudness::Loudness(std::span<const float> samples) {
-  for (size_t at = 0; at + kFrame <= samples.size(); at += kFrame)
+  float previous = 0;
+  for (size_t at = 0; at + kFrame <= samples.size(); at += kFrame) {
     levels_.push_back(deviation(samples.subspan(at, kFrame)));
+    const float present = treble(samples.subspan(at, kFrame));
+    if (at > 0 && std::max(present, previous) > kJump * std::min(present, previous)) ++jumps_;
+    previous = present;
+  }
   if (levels_.empty()) return;
   std::vector<float> sorted = levels_;
   std::sort(sorted.begin(), sorted.end());
@@ -35,8 +47,6 @@ Loudness::Loudness(std::span<const float> samples) {
 }
 
 bool Loudness::is_silent() const { return peak_ < kSilence; }
-
-bool Loudness::is_steady() const { return peak_ < kStandsOut * background_; }
 
 size_t Loudness::onset() const {
   const float bar = std::max(kSilence, std::min(kStandsOut * background_, kFaint * peak_));

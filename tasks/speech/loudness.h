@@ -16,8 +16,8 @@ class Loudness {
 
   // Nothing is louder than the last bits of a 16-bit recording.
   bool is_silent() const;
-  // As hiss and hum are, and speech is not.
-  bool is_steady() const;
+  // As hiss, hum and wind are. Speech jumps with its syllables.
+  bool is_steady() const { return jumps_ < 2; }
 
   // Where the first sound starts that stands out from the background at all.
   size_t onset() const;
@@ -32,6 +32,7 @@ class Loudness {
   std::vector<float> levels_;  // The deviation of each tenth of a second.
   float peak_ = 0;
   float background_ = 0;
+  int jumps_ = 0;
 };
 
 }  // namespace wick::tasks

@@ -38,7 +38,13 @@ AudioDecoder open_vorbis(File& file) {
   require_intact(ov_open_callbacks(&file, stream.get(), nullptr, 0, {.read_func = read_vorbis}) == 0, file, "Vorbis");
   return [&file, stream, samples = std::vector<float>()]() mutable -> AudioBlock {
     float** planes = nullptr;
-    const long frames = ov_read_float(stream.get(), &planes, kBlockSamples, nullptr);
+    long frames = 0;
+    // It also reports a hole where one stream follows another.
+    for (int link = -1; link != stream->current_link;) {
+      link = stream->current_link;
+      frames = ov_read_float(stream.get(), &planes, kBlockSamples, nullptr);
+      if (frames != OV_HOLE) break;
+    }
     require_intact(frames >= 0, file, "Vorbis");
     if (frames == 0) return {};
     const vorbis_info& info = *ov_info(stream.get(), -1);

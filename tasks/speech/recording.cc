@@ -16,7 +16,8 @@ constexpr float kLoudestSample = 1e6;  // Far past full scale, but its square is
 // Whisper writes "you" or "Thank you." for silence and noise, and only the first token shows its doubt.
 bool is_speech(const Hearing& hearing, const Loudness& loudness) {
   constexpr float kLeastConfidence = -1;
-  return hearing.no_speech <= kDoubtsSpeech || (hearing.confidence >= kLeastConfidence && !loudness.is_steady());
+  if (loudness.is_steady()) return hearing.no_speech <= kDoubtsSpeech / 2;
+  return hearing.no_speech <= kDoubtsSpeech || hearing.confidence >= kLeastConfidence;
 }
 
 }  // namespace

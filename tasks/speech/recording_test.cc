@@ -96,6 +96,18 @@ TEST(Recording, SilenceAndSteadyNoiseGiveNoText) {
   EXPECT_TRUE(taken(recording).empty());
 }
 
+TEST(Loudness, TellsSyllablesFromRumble) {
+  std::mt19937 random(19);
+  std::vector<float> rumble(5 * kSecond), syllables(5 * kSecond);
+  for (size_t i = 1; i < rumble.size(); ++i) {
+    const float hiss = std::normal_distribution<float>(0, 1e-3F)(random);
+    rumble[i] = 0.999F * rumble[i - 1] + hiss;
+    syllables[i] = hiss * (i / (kSecond / 4) % 2 == 0 ? 1 : 3);
+  }
+  EXPECT_TRUE(Loudness(rumble).is_steady());
+  EXPECT_FALSE(Loudness(syllables).is_steady());
+}
+
 TEST(Recording, RefusesWhatIsNoAudio) {
   Recording recording(hear_bursts, "", 0);
   const float samples[] = {0, NAN};

@@ -5,9 +5,7 @@ from __future__ import annotations
 import argparse
 import contextlib
 import os
-import shutil
 import sys
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO, TextIO
@@ -44,6 +42,7 @@ def run(arguments: argparse.Namespace) -> None:
         segments = _segments(transcriber, arguments, stack)
         sink: TextIO = sys.stdout
         if output:
+            output = output.resolve() if output.is_file() else output  # A link stays one.
             sink = stack.enter_context(stack.enter_context(replacing(output)).open("w", encoding="utf-8"))
         sink.write(Transcriber.VTT_HEADER if form == "vtt" else "")
         for segment in segments:
@@ -61,6 +60,9 @@ def _segments(
     if arguments.live is not None:
         transcriber.begin(language=arguments.language, pause=_LIVE_PAUSE)
         return _live(transcriber, stream, arguments.live)
+    import shutil
+    import tempfile
+
     # The decoders go back and forth in a header, which a pipe cannot.
     copy = Path(stack.enter_context(tempfile.TemporaryDirectory()), "input")
     with copy.open("wb") as file:

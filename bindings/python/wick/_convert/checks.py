@@ -11,7 +11,7 @@ from torch import Tensor
 
 from .._errors import Error, ExportError
 from .._program import load
-from .._tasks import Chat, Tokenizer, Transcriber
+from .._tasks import Chat, Tokenizer
 from .metadata import tokenizer_json
 from .whisper import RATE, SAMPLES
 
@@ -96,7 +96,3 @@ def check_template(path: Path, tokenizer: Any) -> None:
         chat.add(*turn)
     if len(wanted) < chat.context_tokens and (got := chat.send().prompt_tokens) != wanted:
         raise ExportError(f"the chat template gives {tokenizer.decode(got)!r} in Wick, and {text!r} in transformers")
-
-
-def check_transcriber(path: Path) -> None:
-    Transcriber(path)

@@ -67,11 +67,12 @@ def export_language_model(
     metadata = text_metadata("chat", tokenizer) | {"get_max_context_len": context}
     if ends:
         metadata["get_eos_ids"] = sorted(ends)
+    options.setdefault("verify", False)  # The converter compares with transformers itself.
     return export(
         LanguageModel(model, context, all_logits),
         (torch.arange(5)[None], torch.tensor([0])),
         path,
         dynamic_shapes=({1: Dim("tokens", max=most_tokens(context))}, None),
         metadata=metadata,
-        **{"verify": False} | options,
+        **options,
     )

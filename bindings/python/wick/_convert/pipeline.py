@@ -12,6 +12,7 @@ import transformers
 
 from .._errors import ExportError
 from .._files import replacing
+from .._tasks import Transcriber
 from . import checks
 from .calibration import sampled_calls
 from .language import context_of, export_language_model, most_tokens
@@ -46,7 +47,7 @@ def _convert_language_model(
     context = context_of(config, context)
     tokenizer, model = _tokenizer_of(name), _model_of(transformers.AutoModelForCausalLM, name)
     trial = checks.language_trial(model, tokenizer, context)
-    options = _options(quantize)
+    options = _options(quantize, cache="float16")
     if quantize in _CALIBRATED:
         begin("writing text to calibrate on")
         options["calibration"] = sampled_calls(model, tokenizer, most_tokens(context))
@@ -62,14 +63,15 @@ def _convert_whisper(name: str, path: Path, quantize: str | None, begin: _Begin)
     extractor = transformers.WhisperFeatureExtractor(model.config.num_mel_bins)
     trial = checks.whisper_trial(model, tokenizer, extractor)
     begin("exporting")
-    export_whisper(model, tokenizer, extractor, path, **_options(quantize))
+    # Each token reads all that was heard, which in 16 bits would be a third as much again as the weights.
+    export_whisper(model, tokenizer, extractor, path, **_options(quantize, cache="int8"))
     begin("checking against transformers")
-    checks.check_transcriber(path)
+    Transcriber(path)  # Refuses a file that lacks any of its tokens.
     return trial.check(path, is_quantized=quantize is not None)
 
 
-def _options(quantize: str | None) -> dict[str, Any]:
-    return {"quantize": quantize, "cache": "float16"} if quantize else {}
+def _options(quantize: str | None, cache: str) -> dict[str, Any]:
+    return {"quantize": quantize, "cache": cache} if quantize else {}
 
 
 def _config_of(name: str) -> Any:

@@ -15,6 +15,7 @@ from .attention import IMPLEMENTATION, Cache, attend, caches_for
 from .metadata import text_metadata
 
 RATE, SAMPLES = 16_000, 480_000
+_ENGLISH_VOCABULARY = 51_864
 
 
 class LogMel(nn.Module):
@@ -73,6 +74,14 @@ class Whisper(nn.Module):
         return self.head(states.last_hidden_state)
 
 
+def _languages_of(model: Any, tokenizer: Any) -> list[str]:
+    """None for a model of English alone. A fine-tuned one often lacks their list, so they are read from the tokens."""
+    if not getattr(model.generation_config, "is_multilingual", model.config.vocab_size != _ENGLISH_VOCABULARY):
+        return []
+    start, end = tokenizer.convert_tokens_to_ids(["<|startoftranscript|>", "<|translate|>"])
+    return [token.strip("<|>") for token in tokenizer.convert_ids_to_tokens(list(range(start + 1, end)))]
+
+
 def export_whisper(
     model: Any, tokenizer: Any, extractor: Any, path: str | os.PathLike[str], **options: Any
 ) -> ExportReport:
@@ -80,17 +89,16 @@ def export_whisper(
     if (extractor.sampling_rate, extractor.n_samples) != (RATE, SAMPLES):
         raise ExportError(f"the model hears {extractor.n_samples} samples at {extractor.sampling_rate} Hz, not 30 s")
     settings = model.generation_config
-    languages = getattr(settings, "lang_to_id", {}) if getattr(settings, "is_multilingual", True) else {}
     lists = {
-        "languages": [token.strip("<|>") for token in sorted(languages, key=languages.get)],
+        "languages": _languages_of(model, tokenizer),
         "suppress_tokens": list(settings.suppress_tokens or ()),
-        "begin_suppress_tokens": list(settings.begin_suppress_tokens or ()),
     }
     metadata = text_metadata("transcribe", tokenizer) | {key: items for key, items in lists.items() if items}
+    options.setdefault("verify", False)  # The converter compares with transformers itself.
     return export(
         Whisper(model, extractor),
         {"listen": (torch.randn(1, SAMPLES) / 10,), "forward": (torch.tensor([[1]]), torch.tensor([0]))},
         path,
         metadata=metadata | {"sample_rate": RATE, "get_max_context_len": model.config.max_target_positions},
-        **{"verify": False} | options,
+        **options,
     )

@@ -139,8 +139,7 @@ class Reply(Iterator[str]):
     @property
     def text(self) -> str:
         """All of it, which computes what is left."""
-        for _ in self:
-            pass
+        self._read_on()
         return "".join(self._pieces)
 
     @property
@@ -155,7 +154,8 @@ class Reply(Iterator[str]):
 
     @property
     def tokens(self) -> list[int]:
-        """So far, without the token that ends a reply."""
+        """All of them but the one that ends a reply, which computes what is left."""
+        self._read_on()
         count = self._current().prompt_tokens
         return self._tokens[count:]
 
@@ -173,6 +173,10 @@ class Reply(Iterator[str]):
     def tokens_per_second(self) -> float:
         """After the first token."""
         return float(self._current().tokens_per_second)
+
+    def _read_on(self) -> None:
+        for _ in self:
+            pass
 
     def _current(self) -> c_api.Reply:
         with self._chat._turn:
