@@ -1,0 +1,10 @@
+load("//tools/bazel:cc.bzl", "wick_binary")
+
+wick_binary(
+    name = "chat_loop",
+    srcs = ["chat_loop.cc"],
+    deps = [
+        "//api:wick",
+        "//tasks",
+    ],
+)
