@@ -10,3 +10,8 @@ foreach(library wick static)
   add_executable(cpp_${library} denoise.cc)
   target_link_libraries(cpp_${library} wick::${library})
 endforeach()
+
+foreach(library tasks tasks_static)
+  add_executable(chat_${library} chat.c)
+  target_link_libraries(chat_${library} wick::${library})
+endforeach()
