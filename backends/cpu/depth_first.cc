@@ -171,7 +171,7 @@ class Runs {
     if (!node.updates.empty() || node.outputs.empty()) return std::nullopt;
     if (const auto chain = chains_.find(&node); chain != chains_.end()) return std::move(chain->second);
     for (const auto find : {stage_of_pixel_convolution, stage_of_linear, stage_of_statistics, stage_of_copy,
-                            stage_of_pool, stage_of_winograd, stage_of_winograd_signal}) {
+                            stage_of_pool, stage_of_winograd, stage_of_winograd_signal, stage_of_narrow_layer}) {
       if (std::optional<Stage> stage = find(node)) return stage;
     }
     return std::nullopt;

@@ -60,7 +60,7 @@ void reserve([[maybe_unused]] Needs& needs, [[maybe_unused]] std::string_view op
 
 // No table lists it, so no file can name it.
 template <class Op>
-constexpr Operator kRecord = make_operator<run<Op>, reserve<Op>>(Op::kName);
+inline constexpr Operator kRecord = make_operator<run<Op>, reserve<Op>>(Op::kName);
 
 }  // namespace internal
 

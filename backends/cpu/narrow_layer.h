@@ -3,6 +3,7 @@
 #pragma once
 
 #include "backends/cpu/narrow_weights.h"
+#include "backends/cpu/stage.h"
 #include "optimizer/fuse/tail.h"
 
 namespace wick::cpu {
@@ -17,6 +18,8 @@ struct Rounded {
 struct NarrowLayer {
   void reserve(Needs& needs, const Frame& frame) const;
   Status run(Context& ctx, const Frame& frame) const;
+  // Only from codes to codes. A line is a pixel, or a row of them if there are windows in two dimensions.
+  void run_lines(const Lines& lines) const;
 
   const quantized::Kernel* kernel = nullptr;  // Null if it is depthwise, or goes by Winograd's method.
   bool is_winograd = false;

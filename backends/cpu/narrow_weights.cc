@@ -84,15 +84,8 @@ void pack_panels(Workers workers, const StoredWeight& weight, Index groups, cons
       });
 }
 
-quantized::Weights weights_over(const PackedWeights& packed, const Tensor& codes, const Tensor* scales,
-                                const Tensor* excess_places, const Tensor* excess_codes) {
-  quantized::Weights weights{packed.format, packed.depth, codes.data()};
-  if (scales != nullptr) weights.scales = {scales->data(), scales->dtype() == ScalarType::kBFloat16, scales->size(1)};
-  if (excess_places != nullptr) {
-    const int32_t* starts = excess_places->data<int32_t>();
-    weights.excess = {starts, starts + packed.excess_parts + 1, excess_codes->data(), packed.lanes};
-  }
-  return weights;
+quantized::Scales scales_in(const Tensor& scales) {
+  return {scales.data(), scales.dtype() == ScalarType::kBFloat16, scales.size(1)};
 }
 
 std::optional<StoredWeight> stored_in_panels(const Decode& decode, const Sizes& shape) {
@@ -128,8 +121,17 @@ std::optional<StoredWeight> StoredWeight::of_codes(Graph& graph, const optimizer
 }
 
 quantized::Weights PackedWeights::in(const Frame& frame) const {
-  return weights_over(*this, frame[codes], frame.optional(scales), frame.optional(excess_places),
-                      frame.optional(excess_codes));
+  quantized::Weights weights = at([&](const Input& input) { return frame.floats(input); });
+  if (const Tensor* given = frame.optional(scales)) weights.scales = scales_in(*given);
+  return weights;
+}
+
+quantized::Weights PackedWeights::at(FunctionRef<const void*(const Input&)> address_of) const {
+  quantized::Weights weights{format, depth, static_cast<const std::byte*>(address_of(codes))};
+  if (const auto* starts = static_cast<const int32_t*>(address_of(excess_places)))
+    weights.excess = {starts, starts + excess_parts + 1, static_cast<const std::byte*>(address_of(excess_codes)),
+                      lanes};
+  return weights;
 }
 
 bool is_ready(const StoredWeight& weight, Index groups) {
@@ -250,10 +252,9 @@ std::vector<int32_t> sum_columns(Graph& graph, const quantized::Kernel& kernel, 
   const Index places = round_up(filters, kPanelColumns);
   std::vector<int32_t> sums(groups * places + quantized::kSpareColumns);
   if (!graph.failure().empty()) return sums;
-  std::deque<View> views;
-  const auto tensor_of = [&](const Operand* x) { return x != nullptr ? &views.emplace_back(x->view()) : nullptr; };
-  const quantized::Weights weights = weights_over(packed, *tensor_of(packed.codes), tensor_of(packed.scales),
-                                                  tensor_of(packed.excess_places), tensor_of(packed.excess_codes));
+  quantized::Weights weights =
+      packed.at([](const Operand* x) -> const void* { return x != nullptr ? x->view().data() : nullptr; });
+  if (const Operand* scales = packed.scales) weights.scales = scales_in(scales->view());
   const Index each = static_cast<Index>(quantized::scratch_bytes(kernel, packed.depth));
   std::vector<std::byte> scratch(graph.workers().count() * each);
   graph.workers().for_ranges(groups * places / kPanelColumns, packed.depth, [&](Index begin, Index end, int worker) {

@@ -23,6 +23,8 @@ struct StoredWeight {
 
 struct PackedWeights {
   quantized::Weights in(const Frame& frame) const;
+  // Without scales. `address_of` gives null for an input that is absent.
+  quantized::Weights at(FunctionRef<const void*(const Input&)> address_of) const;
 
   Input codes, scales;
   quantized::Format format{};

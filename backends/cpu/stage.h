@@ -1,6 +1,7 @@
 // A call that can compute any lines of its result from some lines of its sources, so that it can run depth first with
 // its neighbours. A line is a stretch of memory: a row of a matrix, a pixel, or a row of an image. All shapes are
-// static, so what a call would check is checked once, when the stage is made.
+// static, so what a call would check is checked once, when the stage is made. Memory is counted in floats, whatever it
+// holds.
 #pragma once
 
 #include <unordered_map>
@@ -70,9 +71,9 @@ struct Lines {
 };
 
 // With a line for each `line_floats` of the node's results. It reads all of `sources`, until it is told otherwise.
-// Empty unless all are static and float32.
-std::optional<Stage> new_stage(const Node& node, std::span<Operand* const> sources, Index line_floats,
-                               double cost_each);
+// Empty unless all are static, and float32 or `takes_codes`.
+std::optional<Stage> new_stage(const Node& node, std::span<Operand* const> sources, Index line_floats, double cost_each,
+                               bool takes_codes = false);
 
 template <class Op>
 void run_lines(const void* op, const Lines& lines) {
@@ -88,8 +89,8 @@ const Op* bound_as(const Node& node) {
 
 // The same as new_stage, for the call of a fused operator that has the function run_lines. Its Inputs are the sources.
 template <class Op>
-std::optional<Stage> fused_stage(const Node& node, Index line_floats, double cost_each) {
-  std::optional<Stage> stage = new_stage(node, node.call.arguments[1]->items, line_floats, cost_each);
+std::optional<Stage> fused_stage(const Node& node, Index line_floats, double cost_each, bool takes_codes = false) {
+  std::optional<Stage> stage = new_stage(node, node.call.arguments[1]->items, line_floats, cost_each, takes_codes);
   if (!stage) return stage;
   stage->op = node.call.arguments[0]->owner;
   stage->run = run_lines<Op>;
@@ -100,6 +101,7 @@ std::optional<Stage> fused_stage(const Node& node, Index line_floats, double cos
 std::optional<Stage> stage_of_pixel_convolution(const Node& node);
 std::optional<Stage> stage_of_winograd(const Node& node);
 std::optional<Stage> stage_of_winograd_signal(const Node& node);
+std::optional<Stage> stage_of_narrow_layer(const Node& node);
 std::optional<Stage> stage_of_linear(const Node& node);
 std::optional<Stage> stage_of_statistics(const Node& node);
 std::optional<Stage> stage_of_pool(const Node& node);

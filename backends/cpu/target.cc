@@ -37,6 +37,18 @@ std::unordered_set<const Node*> nodes_near_state(const std::vector<Node*>& nodes
   return after;
 }
 
+// A layer that doubles a signal's rate channel by channel is as fast with channels first, and faster than a change of
+// layout. So it keeps the layout that it is given, unless other convolutions change that anyway.
+const Node* lone_rate_doubler(const std::vector<Node*>& nodes) {
+  const auto convolves = [](const Node* node) { return node->as<optimizer::Convolution>() != nullptr; };
+  if (std::ranges::count_if(nodes, convolves) != 1) return nullptr;
+  const Node* node = *std::ranges::find_if(nodes, convolves);
+  const auto& conv = *node->as<optimizer::Convolution>();
+  const bool doubles = conv.transposed && conv.windows.size() == 1 && conv.windows[0].stride == 2 &&
+                       conv.windows[0].dilation == 1 && conv.group_inputs() == 1;
+  return doubles && !conv.channels_last && conv.x->made_by<Rearrange>() == nullptr ? node : nullptr;
+}
+
 // As the steps that it was found in, which make one chain.
 void lower_prelu(Graph& graph, Node* node) {
   const auto* prelu = node->as<Prelu>();
@@ -61,6 +73,7 @@ CpuTarget::CpuTarget(Graph& graph, Options options)
       options_(options),
       narrow_(graph, {options.precision, options.takes_dequantized, options.uses_winograd}) {
   if (options.uses_winograd) tiles_ = choose_winograd_tiles(graph, options.uses_pixels);
+  in_planes_ = lone_rate_doubler(graph.nodes());
   if (!graph.state.empty()) near_state_ = nodes_near_state(graph.nodes());
 }
 
@@ -89,7 +102,7 @@ Node* CpuTarget::take(Node* node) {
     has_pixels_ = has_pixels_ || convolves;
     return last;
   }
-  const bool on_pixels = options_.uses_pixels && suits_pixels(*node);
+  const bool on_pixels = options_.uses_pixels && suits_pixels(*node) && node != in_planes_;
   has_pixels_ = has_pixels_ || on_pixels;
   if (const auto tile = tiles_.find(node); tile != tiles_.end()) return lower_winograd(graph_, node, tile->second);
   if (on_pixels) return lower_pixel_convolution(graph_, node);

@@ -33,6 +33,7 @@ class CpuTarget final : public optimizer::Target {
   Options options_;
   NarrowLowering narrow_;
   WinogradTiles tiles_;
+  const Node* in_planes_ = nullptr;
   bool has_pixels_ = false;
   std::unordered_set<const Node*> near_state_;  // What reads state or feeds its update, however indirectly.
 };

@@ -8,6 +8,7 @@ wick_library(
         "convolution.cc",
         "convolution_methods.h",
         "depthwise.cc",
+        "double_rate.cc",
         "gemm.cc",
         "overlap_add.cc",
         "spread.cc",

@@ -15,13 +15,9 @@ constexpr Index kFiltersWorthAProduct = 6;
 constexpr Index kMostTapsToOverlap = 4096;
 
 bool suits_overlap_add(const Convolution& conv) {
-  const auto& [depth, height, width] = conv.axes;
-  const auto is_absent = [](const Convolution::Axis& axis) {
-    return axis.pixels == 1 && axis.positions == 1 && axis.taps == 1 && axis.padding == 0;
-  };
-  return is_absent(depth) && is_absent(height) && width.dilation == 1 && width.stride <= width.taps &&
-         width.taps <= kMostTapsToOverlap && width.taps <= kMostOverlap * width.stride &&
-         (conv.channels > 1 || width.stride > 2);
+  const Convolution::Axis& width = conv.axes[2];
+  return conv.is_along_width() && width.stride <= width.taps && width.taps <= kMostTapsToOverlap &&
+         width.taps <= kMostOverlap * width.stride && (conv.channels > 1 || width.stride > 2);
 }
 
 }  // namespace
@@ -54,6 +50,8 @@ void convolve(Workers workers, const Convolution& conv, float* scratch) {
 }
 
 void convolve_transposed(Workers workers, const Convolution& conv, float* scratch) {
+  if (conv.channels == 1 && conv.is_along_width() && conv.axes[2].stride == 2 && conv.axes[2].taps <= kMostTapsToDouble)
+    return double_rate(workers, conv);
   (suits_overlap_add(conv) ? overlap_add : spread)(workers, conv, scratch);
 }
 

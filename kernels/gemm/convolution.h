@@ -18,6 +18,13 @@ struct Convolution {
   Index pixels() const { return axes[0].pixels * axes[1].pixels * axes[2].pixels; }
   Index positions() const { return axes[0].positions * axes[1].positions * axes[2].positions; }
   Index taps() const { return axes[0].taps * axes[1].taps * axes[2].taps; }
+  // Whether each window is a run of neighbours in the only line.
+  bool is_along_width() const {
+    const auto is_absent = [](const Axis& axis) {
+      return axis.pixels == 1 && axis.positions == 1 && axis.taps == 1 && axis.padding == 0;
+    };
+    return is_absent(axes[0]) && is_absent(axes[1]) && axes[2].dilation == 1;
+  }
 
   Index batches, groups;
   Index channels, filters;   // Of each group.

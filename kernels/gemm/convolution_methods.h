@@ -8,6 +8,10 @@ namespace wick {
 // For groups of one channel. It needs no scratch.
 void convolve_depthwise(Workers workers, const Convolution& conv);
 
+// A transposed one of stride 2 along the width, for groups of one channel. It needs no scratch.
+inline constexpr Index kMostTapsToDouble = 512;
+void double_rate(Workers workers, const Convolution& conv);
+
 // Any transposed convolution.
 void spread(Workers workers, const Convolution& conv, float* scratch);
 Index spread_scratch_floats(Index channels);

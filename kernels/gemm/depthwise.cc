@@ -111,13 +111,29 @@ void sum_positions(const Convolution& conv, const Operands& first, Index groups,
   }
 }
 
+// With a long stride, a vector of positions has to be gathered, but a window still lies in one piece. So those that
+// meet no padding are dot products.
+void sum_sparse_positions(const Convolution& conv, const Operands& first, Index begin, Index end) {
+  const Convolution::Axis& width = conv.axes[2];
+  const Index from = std::clamp(divide_up(std::max<Index>(width.padding, 0), width.stride), begin, end);
+  const Index starts = std::max<Index>(width.pixels + width.padding - width.taps + 1, 0);
+  const Index to = std::clamp(divide_up(starts, width.stride), from, end);
+  sum_positions(conv, first, 1, begin, from);
+  if (from < to) {
+    const Matrix windows{conv.x + first.plane + from * width.stride - width.padding, 1, width.stride};
+    tile_kernels().multiply_by_dots({first.weight, 0}, windows, 1, to - from, width.taps, first.out + from, 0);
+  }
+  sum_positions(conv, first, 1, to, end);
+}
+
 }  // namespace
 
 void convolve_depthwise(Workers workers, const Convolution& conv) {
+  const bool is_sparse = conv.is_along_width() && conv.axes[2].stride > 2 && conv.axes[2].taps >= kLanes;
   const Index positions = conv.positions();
   const Index parts = divide_up(positions, kTaskPositions);
-  const Index full_bundles = conv.groups / kBundle;
-  const Index bundles = full_bundles + conv.groups % kBundle;
+  const Index full_bundles = is_sparse ? 0 : conv.groups / kBundle;
+  const Index bundles = conv.groups - full_bundles * (kBundle - 1);
   const Index cost = std::min(conv.taps(), Workers::kMinTaskCost) * std::min(positions, kTaskPositions);
   workers.for_ranges(conv.batches * bundles * parts, cost, [&](Index first_task, Index end_task, int) {
     for (Index task = first_task; task < end_task; ++task) {
@@ -131,7 +147,7 @@ void convolve_depthwise(Workers workers, const Convolution& conv) {
       float* out = conv.out + image * conv.filters * positions;
       for (Index filter = 0; filter < conv.filters; ++filter) {
         const Operands first{image * conv.pixels(), weight + filter * conv.taps(), out + filter * positions};
-        sum_positions(conv, first, groups, begin, end);
+        is_sparse ? sum_sparse_positions(conv, first, begin, end) : sum_positions(conv, first, groups, begin, end);
       }
       Epilogue epilogue{.activation = conv.activation};
       if (conv.bias != nullptr) epilogue.bias = {conv.bias + group * conv.filters, 1, 0};

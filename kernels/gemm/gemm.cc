@@ -218,9 +218,9 @@ void gemm(const Gemm& product, const Block& block, float* scratch) {
   } else if (plain && block.rows <= kFewRows && product.b.column_stride == 1 && block.columns >= kernels.lanes) {
     const Index whole = block.columns - block.columns % kernels.lanes;
     multiply_in_place(kernels, product, {block.first_row, block.rows, block.first_column, whole});
-    kernels.finish(product.epilogue, {block.first_row, block.rows, block.first_column, whole}, product.c,
-                   product.c_stride);
-    return gemm(product, {block.first_row, block.rows, block.first_column + whole, block.columns - whole}, scratch);
+    // The rest is a whole vector too, which computes some columns again.
+    const Index last = block.first_column + block.columns - kernels.lanes;
+    if (whole < block.columns) multiply_in_place(kernels, product, {block.first_row, block.rows, last, kernels.lanes});
   } else {
     return multiply_packing(kernels, product, block, scratch);
   }

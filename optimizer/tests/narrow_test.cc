@@ -109,6 +109,38 @@ TEST_P(Narrow, IntegerLayersGiveTheCodesOfFirmware) {
   }
 }
 
+TEST_P(Narrow, IntegerLayersRunDepthFirst) {
+  for (uint32_t seed = 0; seed < 6; ++seed) {
+    const Sizes image = {1 + seed % 2, 60 + seed, 33 + seed, 8};
+    const int64_t stride = 1 + seed % 3 / 2;
+    Built test(
+        [&](Builder& b) {
+          Draw draw(seed);
+          const auto layer = [&](std::string_view name, Operand* x, const Sizes& weight, int64_t step,
+                                 int64_t padding) {
+            const Index channels = weight.size() == 3 ? weight[2] : weight[0];
+            return b.op(
+                name,
+                {x, constant(b.graph, draw.codes(weight)), constant(b.graph, draw.scalings(channels)), Ints{step, step},
+                 Ints(4, padding), Ints{1, 1}, draw.code(), draw.code(), int64_t{-128}, int64_t{127}},
+                {image[0], divide_up(x->bound(1), step), divide_up(x->bound(2), step), channels}, kInt8);
+          };
+          Operand* x = layer("wick_int8::conv2d.out", input(b.graph, kInt8, image), {12, 3, 3, 8}, 1, 1);
+          Operand* y = layer("wick_int8::conv2d.out", x, {48, 1, 1, 12}, 1, 0);
+          y = layer("wick_int8::depthwise_conv2d.out", y, {3, 3, 48}, stride, 1);
+          y = layer("wick_int8::conv2d.out", y, {12, 1, 1, 48}, 1, 0);
+          if (stride > 1) return y;
+          return b.op("wick_int8::add.out",
+                      {x, y, draw.code(), int64_t{9000}, draw.code(), int64_t{20000}, int64_t{15}, draw.code(),
+                       int64_t{-128}, int64_t{127}},
+                      y->bounds(), kInt8);
+        },
+        2);
+    EXPECT_THAT(test.operators(), Contains("wick::depth_first"));
+    ASSERT_TRUE(test.agrees({Draw(seed).codes(image)}, 0)) << seed;
+  }
+}
+
 // Codes that lie near zero, as trained ones do, take other kernels than random ones. The largest must take none of
 // those.
 TEST_P(Narrow, EveryWayToConvolveIsExact) {

@@ -50,7 +50,8 @@ TEST_P(Pixels, ConvolutionsOfRandomShapesAgree) {
     for (Index d = 1; d <= rank; ++d)
       sizes.push_back(layer.taps * layer.dilation + up_to(d == rank ? 60 / rank / rank : 3));
     Built test([&](Builder& b) { return convolve(b, b.given(sizes), layer); });
-    EXPECT_THAT(test.engines(), Not(Contains("convolution: cpu"))) << trial;
+    const bool doubles_rate = rank == 1 && layer.transposed && layer.stride == 2 && layer.dilation == 1;
+    EXPECT_TRUE(doubles_rate || !testing::Value(test.engines(), Contains("convolution: cpu"))) << trial;
     EXPECT_TRUE(test.agrees({}, 3e-4)) << trial;
   }
 }

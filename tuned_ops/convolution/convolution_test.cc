@@ -232,5 +232,21 @@ TEST(TunedConvolution, RefusesWhatThePortableOneDoes) {
   }
 }
 
+TEST_P(Convolution, ResamplesEachChannelByALongFilter) {
+  for (int trial = 0; trial < 40; ++trial) {
+    const bool transposed = trial % 2 == 0;
+    expect_agreement({.batches = pick({1, 2}),
+                      .groups = pick({1, 3, 9}),
+                      .filters = pick({1, 1, 2}),
+                      .pixels = {pick({60, 511, 1300})},
+                      .taps = {between(1, 50)},
+                      .stride = {transposed ? 2 : pick({3, 7, 60})},
+                      .padding = {pick({0, 0, 1, 6, 55})},
+                      .dilation = {1},
+                      .output_padding = {between(0, 1)},
+                      .transposed = transposed});
+  }
+}
+
 }  // namespace
 }  // namespace wick::test

@@ -23,7 +23,6 @@ _OPENINGS = (
     "1. Install",
 )
 _QUESTIONS = ("Why is the sea salty?", "Write a short poem.", "How do I sort a list?", "Plan a trip for me.")
-_TEXTS_EACH = 2
 
 
 def sampled_calls(model: Any, tokenizer: Any, length: int) -> list[tuple[Tensor, Tensor]]:
@@ -34,7 +33,7 @@ def sampled_calls(model: Any, tokenizer: Any, length: int) -> list[tuple[Tensor,
             [{"role": "user", "content": question}], add_generation_prompt=True, tokenize=False
         )
         starts.append(tokenizer.encode(text, add_special_tokens=False))
-    starts, vocabulary = starts * _TEXTS_EACH, model.get_input_embeddings().num_embeddings
+    vocabulary = model.get_input_embeddings().num_embeddings
     generator, cache = torch.Generator().manual_seed(0), None
     texts = torch.tensor([start[:1] or [0] for start in starts]) % vocabulary
     while (position := texts.shape[1]) < length:
