@@ -106,6 +106,7 @@ BETWEEN = {
     "padding with a value": (lambda m, x: F.pad(x, (1, -1, 0, 2), value=3.0), {"lookup": 0}),
     "reflection": (lambda m, x: F.pad(x, (2, 1, 0, 3), "reflect"), {"resample": 1}),
     "activations": (lambda m, x: F.hardswish(x * torch.sigmoid(1.7 * x)) + 1, {"lookup": 1}),
+    "step": (lambda m, x: F.hardshrink(x) + x.sign(), {"lookup": 1}),
     "gate": (lambda m, x: x * F.hardsigmoid(x.mean((2, 3), keepdim=True)), {"avg_pool2d": 1, "lookup": 1, "mul": 1}),
     "difference": (lambda m, x: x - x.amax(1, keepdim=True), {"max_pool2d": 1, "broadcast_add": 1}),
     "constant": (lambda m, x: x + torch.linspace(-1, 1, 42).view(6, 7), {"broadcast_add": 1}),

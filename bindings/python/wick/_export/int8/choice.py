@@ -19,7 +19,8 @@ from .source import Source, arguments_of, is_float, name_of
 Leave = Callable[[Node], "str | None"]
 
 _HUGE = 1e8
-_MOST_TABLE_ERROR = 0.25  # Relative to how much the function varies.
+# A table is too coarse if its error is over this share of how much its results vary, and so many times its input's.
+_MOST_TABLE_ERROR, _MOST_AMPLIFICATION = 0.03, 4
 _MASKING = (
     "masked_fill",
     "where",
@@ -128,17 +129,12 @@ class Choice:
         """As the logarithm of a power spectrum is, most of whose values round to zero."""
         if layer.function is None or all(user in self._arguments for user in layer.result.users):
             return False
-        sample, quantization = (
-            self._calibration.sample(layer.inputs[0]),
-            Quantization.spanning(*self.ranges[layer.inputs[0]]),
-        )
-        exact = layer.function(sample)
-        rounded = (
-            layer.function(quantization.decode(quantization.encode(sample)))
-            .nan_to_num(0)
-            .clamp(*self.ranges[layer.result])
-        )
-        return bool((rounded - exact).norm() > _MOST_TABLE_ERROR * (exact - exact.mean()).norm() + 0.01 * exact.norm())
+        sample = self._calibration.sample(layer.inputs[0])
+        quantization = Quantization.spanning(*self.ranges[layer.inputs[0]])
+        rounded = quantization.decode(quantization.encode(sample))
+        results = layer.function(rounded).nan_to_num(0).clamp(*self.ranges[layer.result])
+        error = _usual_error(results, layer.function(sample))
+        return error > max(_MOST_TABLE_ERROR, _MOST_AMPLIFICATION * _usual_error(rounded, sample))
 
     def _find_wanted(self, outputs: set[Node]) -> set[Node]:
         wanted = set(outputs)
@@ -177,6 +173,12 @@ class Choice:
             for node in layer.inputs if layer.selects else ():
                 if all(user in layer.nodes for user in node.users) and self.ranges[layer.result] != (0, 0):
                     self.ranges[node] = self.ranges[layer.result]
+
+
+def _usual_error(rounded: torch.Tensor, exact: torch.Tensor) -> float:
+    """That of all but a tenth, since any table is far off right beside a step."""
+    spread = float(exact.std(correction=0) + 0.1 * exact.mean().abs())
+    return float((rounded - exact).abs().quantile(0.9)) / spread if spread > 0 else 0.0
 
 
 def _gives_floats(node: Any) -> bool:

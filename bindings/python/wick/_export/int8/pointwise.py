@@ -19,7 +19,7 @@ from .weighted import convolve
 from .windows import Window
 from .writer import Writer, integer
 
-_UNTAGGED = ("hardswish", "log_sigmoid", "_to_copy")
+_UNTAGGED = ("hardswish", "log_sigmoid", "where", "_to_copy")
 _LONGEST_SOFTMAX = 2**16  # As in kernels/int8/maps.h.
 
 

@@ -25,14 +25,16 @@ class LayerErrors(Interpreter):
     def __init__(self, source: Source, choice: Choice, quantizations: Mapping[Node, Quantization]) -> None:
         super().__init__(source.module, garbage_collect_values=False)
         self._layers = {layer.result: layer for layer in choice.layers.values() if layer.weights}
-        self._quantizations = quantizations
+        self._quantizations, self._ranges = quantizations, choice.ranges
         self.errors: dict[Layer, float] = {}
 
     def run_node(self, node: Node) -> Any:
         result = super().run_node(node)
         if node in self._layers:
+            rounded, exact = (tree_leaves(each)[0] for each in (self._with_rounding(self._layers[node]), result))
+            # What lies beyond the range is of no use to the next layer, as the least values are to a maximum.
             self.errors[self._layers[node]] = relative_error(
-                *(tree_leaves(each)[0] for each in (self._with_rounding(self._layers[node]), result))
+                rounded, exact.clamp(*self._ranges[node]) if node in self._quantizations else exact
             )
         return result
 
