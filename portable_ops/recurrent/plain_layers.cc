@@ -33,6 +33,13 @@ template <class T>
   return over(T{1}, T{1} + std::exp(-x));
 }
 
+// The library's own complex tanh divides in float64.
+template <class T>
+T squash(T x) {
+  if constexpr (ComplexNumber<T> && !kHasFloat64) return logistic(x + x) * 2.0F - 1.0F;
+  return std::tanh(x);
+}
+
 template <class T>
 class PlainArithmetic final : public Arithmetic {
  public:
@@ -64,13 +71,13 @@ class PlainArithmetic final : public Arithmetic {
       const auto sum = [&](Index gate) { return input(gate) + hidden(gate); };
       T& result = row.result[unit];
       if (row.cell == Cell::kLstm) {
-        row.memory[unit] = times(logistic(sum(1)), row.memory[unit]) + times(logistic(sum(0)), std::tanh(sum(2)));
-        result = times(logistic(sum(3)), std::tanh(row.memory[unit]));
+        row.memory[unit] = times(logistic(sum(1)), row.memory[unit]) + times(logistic(sum(0)), squash(sum(2)));
+        result = times(logistic(sum(3)), squash(row.memory[unit]));
       } else if (row.cell == Cell::kGru) {
-        const T candidate = std::tanh(input(2) + times(logistic(sum(0)), hidden(2)));
+        const T candidate = squash(input(2) + times(logistic(sum(0)), hidden(2)));
         result = candidate + times(logistic(sum(1)), result - candidate);
       } else if (row.cell == Cell::kTanh) {
-        result = std::tanh(sum(0));
+        result = squash(sum(0));
       } else if constexpr (!ComplexNumber<T>) {
         result = larger<T>(sum(0), 0);
       }

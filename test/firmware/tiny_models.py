@@ -45,14 +45,13 @@ class Model:
         if is_benchmark and len(case.shape) == 4:
             inputs = [x.contiguous(memory_format=torch.channels_last) for x in inputs]
         self.path, x = folder / f"{name}.pte", inputs[0]
-        io = "int8" if is_benchmark else None
         self.report = wick.export(
             settled(case),
             (x,),
             self.path,
             quantize="int8",
             calibration=inputs,
-            quantized_io=io,
+            quantized_io="int8" if is_benchmark else None,
             target="microcontroller",
         )
         program = wick.load(self.path, reference=True)
