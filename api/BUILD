@@ -18,11 +18,14 @@ wick_library(
     name = "implementation",
     srcs = [
         "boundary.h",
+        "in_place.cc",
+        "in_place.h",
         "instance.cc",
         "limits.cc",
         "limits.h",
         "method.cc",
         "observer.cc",
+        "output_groups.cc",
         "program.cc",
         "state.cc",
         "values.cc",
@@ -32,6 +35,7 @@ wick_library(
         "description.h",
         "handles.h",
         "observer.h",
+        "output_groups.h",
     ],
     visibility = ["//:__subpackages__"],
     deps = [

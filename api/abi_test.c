@@ -44,6 +44,8 @@ const char* wick_method_output_name(const wick_method*, size_t);
 int32_t wick_method_run_named(wick_method*, const char* const*, const wick_value*, size_t, wick_error*);
 int32_t wick_program_method_is_metadata(const wick_program*, size_t);
 wick_status wick_program_arena_size(const wick_program*, uint64_t*, wick_error*);
+int32_t wick_method_input_place(wick_method*, size_t, void**, wick_error*);
+int32_t wick_method_run_in_place(wick_method*, const wick_value*, size_t, const wick_buffer*, size_t, wick_error*);
 /* NOLINTEND(readability-*) */
 
 static void check_constants(void) {

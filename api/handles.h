@@ -9,6 +9,7 @@
 
 #include "api/description.h"
 #include "api/observer.h"
+#include "api/output_groups.h"
 #include "backends/xnnpack/backend.h"
 #include "optimizer/optimizer.h"
 #include "runtime/data_files.h"
@@ -59,7 +60,13 @@ struct wick_method {
   std::vector<wick::Mapping> staged_inputs;
   std::vector<wick::api::Description> outputs;
   bool has_outputs = false;
+  bool runs_in_place = false;
   std::unique_ptr<wick::api::EventReporter> reporter;
+
+  // For calls in place. These are made when they are first needed.
+  std::vector<void*> input_places;
+  std::vector<wick::Mapping> separate_inputs;
+  std::vector<wick::api::OutputGroup> output_groups;
 
   std::atomic<bool> busy = false;
   std::atomic<bool> cancelled = false;

@@ -1,8 +1,8 @@
 // Describing and running methods.
 #include <bit>
-#include <functional>
 
 #include "api/boundary.h"
+#include "api/in_place.h"
 
 using namespace wick;
 
@@ -18,11 +18,6 @@ Status exclusively(wick_method& handle, Diagnostic& error, FunctionRef<Status()>
   handle.cancelled = false;
   const std::lock_guard lock(handle.running);
   return body();
-}
-
-bool lies_in(const void* data, Bytes memory) {
-  return !std::less<const void*>()(data, memory.data()) &&
-         std::less<const void*>()(data, memory.data() + memory.size());
 }
 
 // An earlier output that comes back as an input could be overwritten while the other inputs are copied in.
@@ -60,7 +55,9 @@ Status bind_input(wick_method& handle, size_t position, const wick_value& given,
                  view.sizes());
     input = Value(number_in(view));
   } else {
-    if (lies_in(view.data(), handle.memory.bytes())) WICK_TRY(stage(view, handle.staged_inputs[position], error));
+    const bool stays = handle.runs_in_place && api::is_in_its_place(handle, position, view.data());
+    if (!stays && api::lies_in(view.data(), handle.memory.bytes()))
+      WICK_TRY(stage(view, handle.staged_inputs[position], error));
     input = Value(view);
   }
   return Status::kOk;
@@ -113,26 +110,29 @@ Status bind_by_name(wick_method& handle, const char* const* names, const wick_va
   return Status::kOk;
 }
 
-Status run(wick_method& handle, Diagnostic& error) {
+Status run(wick_method& handle, std::span<const wick_buffer> buffers, Diagnostic& error) {
   wick_instance& instance = handle.instance;
   std::unique_lock shared(instance.using_shared, std::defer_lock);
   if (instance.core.shares_buffers_with(handle.file_plan)) shared.lock();
 
   const RunOptions options{Workers(&instance.pool), instance.options.instruction_limit, &handle.cancelled,
                            handle.reporter.get()};
+  const api::LentOutputs lent(handle, buffers);
   WICK_TRY(handle.method.run(handle.inputs, options, error));
+  WICK_TRY(lent.copy_the_rest(options.workers, error));
   for (Index i = 0; i < std::ssize(handle.outputs); ++i) api::describe(handle.method.output(i), handle.outputs[i]);
   handle.has_outputs = true;
   return Status::kOk;
 }
 
-wick_status bind_and_run(wick_method* method, wick_error* error, FunctionRef<Status(Diagnostic&)> bind) {
+wick_status bind_and_run(wick_method* method, wick_error* error, FunctionRef<Status(Diagnostic&)> bind,
+                         std::span<const wick_buffer> buffers = {}) {
   return api::guarded(error, [&](Diagnostic& diagnostic) {
     WICK_NOT_NULL(diagnostic, method);
     return exclusively(*method, diagnostic, [&] {
-      method->has_outputs = false;
+      method->has_outputs = method->runs_in_place = false;
       WICK_TRY(bind(diagnostic));
-      return run(*method, diagnostic);
+      return run(*method, buffers, diagnostic);
     });
   });
 }
@@ -201,6 +201,26 @@ wick_status wick_method_run_named(wick_method* method, const char* const* names,
   return bind_and_run(method, error, [&](Diagnostic& diagnostic) {
     return bind_by_name(*method, names, inputs, input_count, diagnostic);
   });
+}
+
+wick_status wick_method_input_place(wick_method* method, size_t index, void** data, wick_error* error) {
+  return api::guarded(error, [&](Diagnostic& diagnostic) {
+    WICK_NOT_NULL(diagnostic, method);
+    WICK_NOT_NULL(diagnostic, data);
+    return exclusively(*method, diagnostic, [&] { return api::find_input_place(*method, index, *data, diagnostic); });
+  });
+}
+
+wick_status wick_method_run_in_place(wick_method* method, const wick_value* inputs, size_t input_count,
+                                     const wick_buffer* buffers, size_t buffer_count, wick_error* error) {
+  const std::span given(buffers, buffers != nullptr ? buffer_count : 0);
+  const auto bind = [&](Diagnostic& diagnostic) {
+    if (buffer_count > 0) WICK_NOT_NULL(diagnostic, buffers);
+    WICK_TRY(api::prepare_buffers(*method, given, diagnostic));
+    method->runs_in_place = true;
+    return bind_in_order(*method, inputs, input_count, diagnostic);
+  };
+  return bind_and_run(method, error, bind, given);
 }
 
 void wick_method_cancel(wick_method* method) {

@@ -25,6 +25,7 @@ wick_test(
     name = "api_test",
     srcs = [
         "control_flow_test.cc",
+        "in_place_test.cc",
         "loading_test.cc",
         "names_test.cc",
         "running_test.cc",

@@ -1,8 +1,43 @@
 #include "test/differential/session.h"
 
-namespace wick::differential {
+#include <algorithm>
+#include <functional>
 
-Session::Session(const std::string& file, bool reference, int threads) {
+namespace wick::differential {
+namespace {
+
+size_t bytes_of(const wick_value& value) {
+  return count_of(std::vector(value.sizes, value.sizes + value.rank)) * wick_dtype_size(value.dtype);
+}
+
+// `lent` gets the outputs.
+wick_status run_in_place(wick_method* method, std::vector<wick_value>& inputs, std::vector<std::string>& lent,
+                         wick_error* error) {
+  wick_value described{.struct_size = sizeof(described)};
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    void* place = nullptr;
+    if (wick_method_describe_input(method, i, &described, error) != WICK_OK ||
+        !std::is_sorted(described.strides, described.strides + described.rank, std::greater<>()) ||
+        std::count(described.sizes, described.sizes + described.rank, 1) > 0 ||
+        bytes_of(inputs[i]) > bytes_of(described) || wick_method_input_place(method, i, &place, error) != WICK_OK) {
+      continue;
+    }
+    std::copy_n(static_cast<const char*>(inputs[i].data), bytes_of(inputs[i]), static_cast<char*>(place));
+    inputs[i].data = place;
+  }
+  lent.resize(wick_method_output_count(method));
+  std::vector<wick_buffer> buffers(lent.size());
+  for (size_t i = 0; i < lent.size(); ++i) {
+    if (wick_method_describe_output(method, i, &described, error) != WICK_OK || described.kind != WICK_TENSOR) continue;
+    lent[i].assign(bytes_of(described) + 16, '\xff');
+    buffers[i] = {lent[i].data(), lent[i].size()};
+  }
+  return wick_method_run_in_place(method, inputs.data(), inputs.size(), buffers.data(), buffers.size(), error);
+}
+
+}  // namespace
+
+Session::Session(const std::string& file, bool reference, int threads) : is_reference_(reference) {
   const wick_source source{.struct_size = sizeof(source), .data = file.data(), .size = file.size()};
   const wick_options options{.struct_size = sizeof(options), .threads = threads, .reference = reference};
   wick_program* program = nullptr;
@@ -27,7 +62,11 @@ Outcome Session::run(const std::vector<Array>& inputs) {
                  .sizes = inputs[i].sizes.data(),
                  .data = bytes[i].data()};
   }
-  if (wick_method_run(method_, values.data(), values.size(), &error_) != WICK_OK) return {error_.message};
+  std::vector<std::string> lent;
+  const wick_status status = is_in_place_ ? run_in_place(method_, values, lent, &error_)
+                                          : wick_method_run(method_, values.data(), values.size(), &error_);
+  is_in_place_ = !is_in_place_ && !is_reference_;
+  if (status != WICK_OK) return {error_.message};
 
   Outcome outcome;
   for (size_t i = 0; i < wick_method_output_count(method_); ++i) {
@@ -36,6 +75,7 @@ Outcome Session::run(const std::vector<Array>& inputs) {
     const std::vector<int64_t> sizes(value.sizes, value.sizes + value.rank);
     std::string dense(count_of(sizes) * wick_dtype_size(value.dtype), '\0');
     if (wick_value_copy(&value, dense.data(), dense.size(), &error_) != WICK_OK) return {error_.message};
+    if (i < lent.size() && value.kind == WICK_TENSOR) dense = lent[i];
     outcome.outputs.push_back({value.dtype, sizes, decode(value.dtype, dense.data(), count_of(sizes))});
   }
   return outcome;

@@ -30,6 +30,8 @@ class Session {
   wick_instance* instance_ = nullptr;
   wick_method* method_ = nullptr;
   wick_error error_;
+  bool is_reference_;
+  bool is_in_place_ = false;  // The optimizer's calls take turns.
 };
 
 }  // namespace wick::differential

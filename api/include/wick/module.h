@@ -242,13 +242,20 @@ class Module {
 
   Result<std::vector<Output>> run(const std::vector<Input>& inputs) { return run("forward", inputs); }
   Result<std::vector<Output>> run(const std::string& name, const std::vector<Input>& inputs) {
+    return run_by(wick_method_run, name, inputs);
+  }
+
+  // For loops that copy nothing: see wick_method_input_place and wick_method_run_in_place.
+  Result<void*> input_place(size_t index, const std::string& name = "forward") {
     const Result<wick_method*> found = method(name);
     if (!found) return found.error();
-    std::vector<wick_value> values;
-    values.reserve(inputs.size());
-    for (const Input& input : inputs) values.push_back(input.raw());
-    if (Result<> ran = call(wick_method_run, *found, values.data(), values.size()); !ran) return ran.error();
-    return list(name, wick_method_output_name, wick_method_output);
+    void* data = nullptr;
+    if (Result<> placed = call(wick_method_input_place, *found, index, &data); !placed) return placed.error();
+    return data;
+  }
+  Result<std::vector<Output>> run_in_place(const std::vector<Input>& inputs, const std::vector<wick_buffer>& buffers,
+                                           const std::string& name = "forward") {
+    return run_by(wick_method_run_in_place, name, inputs, buffers.data(), buffers.size());
   }
 
   // Inputs and outputs by name. Inputs that were None at export may be left out.
@@ -325,6 +332,18 @@ class Module {
   template <class Function, class... Arguments>
   Result<> call(Function function, Arguments... arguments) const {
     return status_ ? check(function, arguments...) : status_;
+  }
+
+  template <class Function, class... Arguments>
+  Result<std::vector<Output>> run_by(Function function, const std::string& name, const std::vector<Input>& inputs,
+                                     Arguments... arguments) {
+    const Result<wick_method*> found = method(name);
+    if (!found) return found.error();
+    std::vector<wick_value> values;
+    values.reserve(inputs.size());
+    for (const Input& input : inputs) values.push_back(input.raw());
+    if (Result<> ran = call(function, *found, values.data(), values.size(), arguments...); !ran) return ran.error();
+    return list(name, wick_method_output_name, wick_method_output);
   }
 
   Result<> load(const Source& source, const Options& options) {

@@ -99,6 +99,12 @@ typedef struct wick_value {
   uint32_t reserved;      /* Zero. */
 } wick_value;
 
+/* The caller's memory for an output. */
+typedef struct wick_buffer {
+  void* data; /* Aligned for the dtype. NULL leaves the output in the method's memory. */
+  size_t capacity;
+} wick_buffer;
+
 /* Where the bytes of a .pte or .ptd file are: the first of `path`, `data` and `fd` that is set. */
 typedef struct wick_source {
   uint32_t struct_size;
@@ -216,6 +222,15 @@ WICK_API wick_status wick_method_run(wick_method* method, const wick_value* inpu
 /* The same, with a name for each input, and in any order. Inputs that were None at export may be left out. */
 WICK_API wick_status wick_method_run_named(wick_method* method, const char* const* names, const wick_value* inputs,
                                            size_t input_count, wick_error* error);
+/* Where the method keeps a tensor input, with room for its largest sizes. It lives as long as the instance. The
+ * elements lie densely, in the order of the description's strides. Calls overwrite it, so fill it before each; that in
+ * turn may overwrite the last call's outputs. */
+WICK_API wick_status wick_method_input_place(wick_method* method, size_t index, void** data, wick_error* error);
+/* Like wick_method_run, but an input whose `data` is its place is not copied, and outputs go to `buffers`: none, or one
+ * for each output, with room for its largest sizes. They are written row-major, and where possible computed there.
+ * wick_method_output then gives the sizes. If the call fails after it has started, the buffers hold anything. */
+WICK_API wick_status wick_method_run_in_place(wick_method* method, const wick_value* inputs, size_t input_count,
+                                              const wick_buffer* buffers, size_t buffer_count, wick_error* error);
 /* An output of the last call, in place, and row-major only if its strides say so. Its pointers are valid until the
  * method's next call or a change of state, so threads that share a method need a lock around the call and the reads. */
 WICK_API wick_status wick_method_output(const wick_method* method, size_t index, wick_value* output, wick_error* error);

@@ -35,6 +35,26 @@ bool check_alignment(JNIEnv* env, const wick_value& input, int position) {
   return false;
 }
 
+std::vector<wick_buffer> buffers_of(JNIEnv* env, jobjectArray array) {
+  std::vector<wick_buffer> buffers(env->GetArrayLength(array));
+  for (size_t i = 0; i < buffers.size(); ++i) {
+    jobject buffer = env->GetObjectArrayElement(array, static_cast<jsize>(i));
+    if (buffer == nullptr) continue;
+    buffers[i] = {env->GetDirectBufferAddress(buffer), static_cast<size_t>(env->GetDirectBufferCapacity(buffer))};
+    env->DeleteLocalRef(buffer);
+  }
+  return buffers;
+}
+
+// Dimensions of one element may have any stride.
+bool is_row_major(const wick_value& value) {
+  int64_t stride = 1;
+  for (int d = value.rank - 1; d >= 0; stride *= value.sizes[d--]) {
+    if (value.sizes[d] > 1 && value.strides[d] != stride) return false;
+  }
+  return true;
+}
+
 }  // namespace
 
 extern "C" {
@@ -125,7 +145,7 @@ JNIEXPORT jlongArray Java_wick_Native_describe(JNIEnv* env, jclass, jlong method
 }
 
 JNIEXPORT void Java_wick_Native_run(JNIEnv* env, jclass, jlong method, jobjectArray names, jlongArray layouts,
-                                    jobjectArray buffers) {
+                                    jobjectArray buffers, jobjectArray outputs) {
   const std::vector<int64_t> numbers = numbers_of(env, layouts);
   const jsize count = env->GetArrayLength(buffers);
   std::vector<wick_value> inputs(count);
@@ -140,12 +160,28 @@ JNIEXPORT void Java_wick_Native_run(JNIEnv* env, jclass, jlong method, jobjectAr
     if (!check_alignment(env, inputs[i], i)) return;
     layout += 3 + inputs[i].rank;
   }
+  if (outputs != nullptr) {
+    const std::vector<wick_buffer> lent = buffers_of(env, outputs);
+    call(env, wick_method_run_in_place, handle_of<wick_method>(method), inputs.data(), inputs.size(), lent.data(),
+         lent.size());
+    return;
+  }
   if (names == nullptr) {
     call(env, wick_method_run, handle_of<wick_method>(method), inputs.data(), inputs.size());
     return;
   }
   call(env, wick_method_run_named, handle_of<wick_method>(method), Strings(env, names).pointers.data(), inputs.data(),
        inputs.size());
+}
+
+JNIEXPORT jobject Java_wick_Native_inputPlace(JNIEnv* env, jclass, jlong method, jint index, jlong size) {
+  wick_value input;
+  void* place = nullptr;
+  if (!call(env, wick_method_input_place, handle_of<wick_method>(method), static_cast<size_t>(index), &place) ||
+      !get_value(env, method, kInputDescriptions, index, input) || !is_row_major(input)) {
+    return nullptr;
+  }
+  return env->NewDirectByteBuffer(place, size);
 }
 
 JNIEXPORT void Java_wick_Native_copyOutput(JNIEnv* env, jclass, jlong method, jint index, jobject buffer) {

@@ -43,6 +43,10 @@ class Value(Sized):
     )
 
 
+class Buffer(ctypes.Structure):
+    _fields_ = (("data", c_void_p), ("capacity", c_size_t))
+
+
 class Source(Sized):
     _fields_ = (
         ("struct_size", c_uint32),
@@ -98,6 +102,8 @@ _FALLIBLE: _Signatures = {
     "wick_method_describe_input": (c_void_p, c_size_t, POINTER(Value)),
     "wick_method_describe_output": (c_void_p, c_size_t, POINTER(Value)),
     "wick_method_run": (c_void_p, POINTER(Value), c_size_t),
+    "wick_method_input_place": (c_void_p, c_size_t, POINTER(c_void_p)),
+    "wick_method_run_in_place": (c_void_p, POINTER(Value), c_size_t, POINTER(Buffer), c_size_t),
     "wick_method_output": (c_void_p, c_size_t, POINTER(Value)),
     "wick_value_copy": (POINTER(Value), c_void_p, c_size_t),
 }

@@ -3,18 +3,36 @@
 from __future__ import annotations
 
 import ctypes
+import math
 import operator
 import secrets
 import threading
 import weakref
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 from typing import Any, Literal
 
-from ._c_api import File, Options, Source, Value, call, library, source_of, sources_of
+import numpy as np
+
+from ._c_api import TENSOR, Buffer, File, Options, Source, Value, call, library, source_of, sources_of
 from ._errors import Error, InputError
 from ._nesting import Nesting, flat, is_container, nester
-from ._values import ValueInfo, borrow, copy_out, describe, is_torch_tensor
+from ._values import (
+    ValueInfo,
+    array_at,
+    borrow,
+    buffer_of,
+    check_buffer,
+    copy_out,
+    describe,
+    empty_like,
+    is_torch_tensor,
+    part_of,
+)
+
+# An output of so many elements is worth allocating first, so that it need not be copied.
+_LARGE_OUTPUT = 1 << 14
 
 
 @dataclass(frozen=True)
@@ -50,6 +68,7 @@ class Program:
         self._structured = structured
         self._nestings: dict[str, Nesting] = {}
         self._nesters: dict[str, Callable[[Sequence[Any]], Any]] = {}
+        self._large_outputs: dict[str, list[Value | None]] = {}
         # Not at exit, when a daemon thread may still be in a call.
         weakref.finalize(self, library.wick_instance_free, self._instance).atexit = False
         # Held until a call's outputs are copied, because the next call or a reset overwrites them.
@@ -68,6 +87,29 @@ class Program:
         copies: torch tensors if any input is one, and otherwise NumPy arrays.
         """
         return self._call(method, inputs, keywords)
+
+    def input_place(self, position: int, shape: tuple[int, ...] | None = None, method: str = "forward") -> np.ndarray:
+        """An array over the memory where a method keeps an input, by default at its largest shape.
+
+        A call that is given it copies nothing. Calls overwrite it, so fill it before each.
+        """
+        handle, described, address = self._method(method), Value(), ctypes.c_void_p()
+        with self._turn:
+            call(library.wick_method_input_place, handle, position, address)
+        call(library.wick_method_describe_input, handle, position, described)
+        return array_at(address.value or 0, described, shape, owner=self)
+
+    def run_in_place(self, inputs: Sequence[Any], out: Sequence[Any], method: str = "forward") -> tuple[Any, ...]:
+        """Runs a method on flat inputs. `out` has an array, a tensor or None for each output, with room for its largest
+        shape. Returns the parts of those that were written, and copies in the places of None."""
+        described = _each(library.wick_method_describe_output, library.wick_method_output_count, self._method(method))
+        for position, (item, output) in enumerate(zip(out, described, strict=False)):
+            try:
+                if item is not None:
+                    check_buffer(item, output)
+            except InputError as error:
+                raise InputError(f"{method}: output {position}: {error}") from None
+        return self._run(method, inputs, any(map(is_torch_tensor, inputs)), out)
 
     @property
     def metadata(self) -> dict[str, Any]:
@@ -133,7 +175,7 @@ class Program:
             self._nesters[method] = nester(library.wick_method_output_nesting(self._method(method)), len(outputs))
         return self._nesters[method](outputs)
 
-    def _run(self, method: str, inputs: Sequence[Any], as_tensors: bool) -> tuple[Any, ...]:
+    def _run(self, method: str, inputs: Sequence[Any], as_tensors: bool, out: Sequence[Any] = ()) -> tuple[Any, ...]:
         values = []
         for position, item in enumerate(inputs):
             try:
@@ -142,9 +184,24 @@ class Program:
                 raise InputError(f"{method}: input {position}: {error}") from None
         with self._turn:
             handle = self._method(method)
-            call(library.wick_method_run, handle, (Value * len(values))(*values), len(values))
+            out = out or [each and empty_like(each, as_tensors) for each in self._large_outputs_of(method, handle)]
+            buffers = (Buffer * len(out))(*map(buffer_of, out))
+            call(
+                library.wick_method_run_in_place, handle, (Value * len(values))(*values), len(values), buffers, len(out)
+            )
             outputs = _each(library.wick_method_output, library.wick_method_output_count, handle)
-            return tuple(copy_out(value, as_tensors) for value in outputs)
+            return tuple(
+                copy_out(value, as_tensors) if item is None else part_of(item, value)
+                for value, item in zip_longest(outputs, out)
+            )
+
+    def _large_outputs_of(self, method: str, handle: ctypes.c_void_p) -> list[Value | None]:
+        """Their descriptions, among None for the others. Empty if there are only others."""
+        if method not in self._large_outputs:
+            described = _each(library.wick_method_describe_output, library.wick_method_output_count, handle)
+            large = [each if _is_large(each) else None for each in described]
+            self._large_outputs[method] = large if any(large) else []
+        return self._large_outputs[method]
 
     def _method(self, name: str) -> ctypes.c_void_p:
         if name not in self.methods:
@@ -208,6 +265,10 @@ def arena_size(program: File) -> int:
     finally:
         library.wick_program_free(handle)
     return size.value
+
+
+def _is_large(output: Value) -> bool:
+    return output.kind == TENSOR and not output.dynamic and math.prod(output.sizes[: output.rank]) >= _LARGE_OUTPUT
 
 
 def _described(values: list[Value], name: Any, method: ctypes.c_void_p) -> tuple[ValueInfo, ...]:

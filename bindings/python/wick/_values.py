@@ -5,13 +5,14 @@ from __future__ import annotations
 import contextlib
 import ctypes
 import functools
+import math
 import sys
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import numpy as np
 
-from ._c_api import NONE, NUMBER, STRING, TENSOR, Value, call, library
+from ._c_api import NONE, NUMBER, STRING, TENSOR, Buffer, Value, call, library
 from ._errors import Error, InputError
 
 # Wick, NumPy, ml_dtypes and PyTorch all give a dtype the same name.
@@ -118,14 +119,53 @@ def copy_out(value: Value, as_tensor: bool) -> Any:
     """A row-major copy of an output, which Python owns."""
     if value.kind == NONE:
         return None
-    name, shape = _NAMES[value.dtype], value.sizes[: value.rank]
-    if as_tensor and value.kind == TENSOR:
-        torch = sys.modules["torch"]
-        tensor = torch.empty(shape, dtype=getattr(torch, name), device="cpu")
-        call(library.wick_value_copy, value, tensor.data_ptr(), tensor.nbytes)
-        return tensor
-    array = np.empty(shape, _numpy_dtype(name))
-    call(library.wick_value_copy, value, array.ctypes.data, array.nbytes)
+    copy = empty_like(value, as_tensor and value.kind == TENSOR)
+    buffer = buffer_of(copy)
+    call(library.wick_value_copy, value, buffer.data, buffer.capacity)
     if value.kind == STRING:
-        return array.tobytes().decode(errors="replace")
-    return array.item() if value.kind == NUMBER else array
+        return copy.tobytes().decode(errors="replace")
+    return copy.item() if value.kind == NUMBER else copy
+
+
+def empty_like(value: Value, as_tensor: bool) -> Any:
+    name, shape = _NAMES[value.dtype], value.sizes[: value.rank]
+    if as_tensor:
+        torch = sys.modules["torch"]
+        return torch.empty(shape, dtype=getattr(torch, name), device="cpu")
+    return np.empty(shape, _numpy_dtype(name))
+
+
+def buffer_of(item: Any) -> Buffer:
+    """Of a row-major array or tensor, or of None."""
+    if item is None:
+        return Buffer()
+    return Buffer(item.ctypes.data if isinstance(item, np.ndarray) else item.data_ptr(), item.nbytes)
+
+
+def check_buffer(item: Any, described: Value) -> None:
+    if isinstance(item, np.ndarray):
+        is_plain = item.flags.c_contiguous and item.flags.writeable and item.dtype.isnative
+    else:
+        is_plain = is_torch_tensor(item) and item.is_cpu and item.is_contiguous() and not item.is_conj()
+    if not is_plain:
+        raise InputError("its buffer must be a writable, row-major array or tensor")
+    if described.kind == TENSOR and _code_of(item.dtype) != described.dtype:
+        raise InputError(f"it is {_NAMES[described.dtype]}, but its buffer is {item.dtype}")
+
+
+def part_of(item: Any, value: Value) -> Any:
+    """The start of a buffer, in the shape of the output that it has been given."""
+    shape = tuple(value.sizes[: value.rank])
+    return item if item.shape == shape else item.reshape(-1)[: math.prod(shape)].reshape(shape)
+
+
+def array_at(address: int, described: Value, shape: tuple[int, ...] | None, owner: object) -> np.ndarray:
+    """Over the place of an input, in the order of its strides."""
+    bounds, dtype = tuple(described.sizes[: described.rank]), _numpy_dtype(_NAMES[described.dtype])
+    shape = bounds if shape is None else tuple(shape)
+    if len(shape) != len(bounds) or not all(0 <= size <= most for size, most in zip(shape, bounds, strict=True)):
+        raise InputError(f"the shape {shape} is not within the input's, {bounds}")
+    memory: Any = (ctypes.c_char * (math.prod(shape) * dtype.itemsize)).from_address(address)
+    memory.owner = owner
+    order = sorted(range(len(shape)), key=lambda dim: -described.strides[dim])
+    return np.frombuffer(memory, dtype).reshape([shape[dim] for dim in order]).transpose(np.argsort(order))

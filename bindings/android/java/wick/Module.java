@@ -1,6 +1,7 @@
 package wick;
 
 import java.io.Closeable;
+import java.nio.Buffer;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -105,7 +106,7 @@ public final class Module implements Closeable {
   /** The outputs are copies, which stay valid after later calls and after closing. */
   public List<Value> run(String method, Value... inputs) {
     // The caller could change its array between the two passes over it.
-    return perform(method, null, inputs.clone());
+    return perform(method, null, inputs.clone(), null);
   }
 
   /** Runs "forward". */
@@ -118,10 +119,43 @@ public final class Module implements Closeable {
     Map<String, Value> given = new LinkedHashMap<>(inputs);
     byte[][] names = given.keySet().stream().map(Native::encode).toArray(byte[][]::new);
     Map<String, Value> outputs = new LinkedHashMap<>();
-    for (Value output : perform(method, names, given.values().toArray(new Value[0]))) {
+    for (Value output : perform(method, names, given.values().toArray(new Value[0]), null)) {
       outputs.put(output.description.getName(), output);
     }
     return outputs;
+  }
+
+  /**
+   * A tensor over the memory where a method keeps an input, which {@link #runInPlace} need not copy. Calls overwrite it,
+   * so fill its data before each. It must not be touched once the module is closed.
+   */
+  public Value inputPlace(String method, int index, long... shape) {
+    Description input = describeInputs(method).get(index);
+    Description tensor = new Description(Value.Kind.TENSOR, input.dtype, false, shape);
+    if (tensor.byteCount() > input.byteCount()) throw new IllegalArgumentException(tensor + " is larger than " + input);
+    return holding(use.readLock(), () -> {
+      Method loaded = find(method);
+      synchronized (loaded) {
+        ByteBuffer place = Native.inputPlace(loaded.handle, index, tensor.byteCount());
+        return new Value(tensor, place != null ? place : Buffers.allocate(tensor.byteCount()));
+      }
+    });
+  }
+
+  /**
+   * {@code buffers} has a direct buffer or null for each output, whose remaining bytes fit its largest shape. The
+   * outputs share those, and are copies where there is none.
+   */
+  public List<Value> runInPlace(String method, ByteBuffer[] buffers, Value... inputs) {
+    ByteBuffer[] outputs = buffers.clone();
+    for (int i = 0; i < outputs.length; ++i) {
+      if (outputs[i] == null) continue;
+      if (!outputs[i].isDirect() || outputs[i].isReadOnly()) {
+        throw new IllegalArgumentException("the buffer for output " + i + " must be direct and writable");
+      }
+      outputs[i] = outputs[i].slice();
+    }
+    return perform(method, null, inputs.clone(), outputs);
   }
 
   /** Makes the calls that are running now end with the status CANCELLED before their next instruction. */
@@ -213,18 +247,18 @@ public final class Module implements Closeable {
     });
   }
 
-  private List<Value> perform(String method, byte[][] names, Value[] inputs) {
+  private List<Value> perform(String method, byte[][] names, Value[] inputs, ByteBuffer[] outputs) {
     return holding(use.readLock(), () -> {
       Method loaded = find(method);
       synchronized (loaded) {
         checkOpen();
-        call(loaded.handle, names, inputs);
-        return copyOutputs(loaded.handle);
+        call(loaded.handle, names, inputs, outputs);
+        return collectOutputs(loaded.handle, outputs);
       }
     });
   }
 
-  private static void call(long method, byte[][] names, Value[] inputs) {
+  private static void call(long method, byte[][] names, Value[] inputs, ByteBuffer[] outputs) {
     int length = 0;
     for (Value input : inputs) length += 3 + input.description.shape.length;
     long[] layouts = new long[length];
@@ -238,13 +272,18 @@ public final class Module implements Closeable {
       for (long size : input.shape) layouts[next++] = size;
       buffers[i] = inputs[i].data;
     }
-    Native.run(method, names, layouts, buffers);
+    Native.run(method, names, layouts, buffers, outputs);
   }
 
-  private static List<Value> copyOutputs(long method) {
+  private static List<Value> collectOutputs(long method, ByteBuffer[] given) {
     Value[] outputs = new Value[Native.count(method, Native.OUTPUTS)];
     for (int i = 0; i < outputs.length; ++i) {
       Description description = Description.of(method, Native.OUTPUTS, i);
+      if (given != null && i < given.length && given[i] != null) {
+        ((Buffer) given[i]).limit((int) description.byteCount());  // Android 7 has only Buffer's.
+        outputs[i] = new Value(description, given[i].slice());
+        continue;
+      }
       outputs[i] = new Value(description, Buffers.allocate(description.byteCount()));
       Native.copyOutput(method, i, outputs[i].data);
     }

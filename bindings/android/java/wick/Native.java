@@ -59,8 +59,14 @@ final class Native {
   /** The kind, the dtype, whether the sizes are dynamic, and the sizes. */
   static native long[] describe(long method, int list, int index);
 
-  /** {@code layouts} has a kind, a dtype, a rank and the sizes for each input. {@code names} may be null. */
-  static native void run(long method, byte[][] names, long[] layouts, ByteBuffer[] buffers);
+  /**
+   * {@code layouts} has a kind, a dtype, a rank and the sizes for each input. A call by position has no {@code names},
+   * and only one in place has {@code outputs}.
+   */
+  static native void run(long method, byte[][] names, long[] layouts, ByteBuffer[] buffers, ByteBuffer[] outputs);
+
+  /** Null unless the method keeps that input row-major. */
+  static native ByteBuffer inputPlace(long method, int index, long size);
 
   static native void copyOutput(long method, int index, ByteBuffer buffer);
 

@@ -28,6 +28,22 @@ final class ValuesTest {
     return ByteBuffer.wrap(npy, npy.length - size, size).order(ByteOrder.nativeOrder());
   }
 
+  static void testALoopCopiesNothing() {
+    try (Module module = program("io/none_and_numbers_out")) {
+      Value place = module.inputPlace("forward", 0, 3);
+      ByteBuffer[] buffers = {null, direct(64), null, null, null, null};
+      for (float x : new float[] {1, 5}) {
+        place.getData().asFloatBuffer().put(new float[] {x, x, x});
+        List<Value> outputs = module.runInPlace("forward", buffers, place);
+        equal(outputs.get(1).toFloatArray(), module.run(filled(x, 3)).get(1).toFloatArray());
+        equal(buffers[1].getFloat(8), outputs.get(1).toFloatArray()[2]);
+      }
+      buffers[1] = direct(8);
+      refused(Status.INVALID_INPUT, "output 1", () -> module.runInPlace("forward", buffers, place));
+      thrown(IllegalArgumentException.class, "larger", () -> module.inputPlace("forward", 0, 4));
+    }
+  }
+
   static void testResultsArePyTorchs() throws IOException {
     String[] cases = {"casts", "bool-arithmetic", "int64-above-2-53-arithmetic", "uint8-with-int8", "wraparound"};
     for (String name : cases) {

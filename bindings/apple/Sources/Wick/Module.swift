@@ -93,6 +93,32 @@ public final class Module: @unchecked Sendable {
     }
   }
 
+  /// A call that copies nothing, for a method whose inputs are tensors of these `shapes`. `fill` writes them where the
+  /// method keeps them, in its own order of dimensions, and must not keep the pointers. The outputs go to `buffers`,
+  /// which have room for their largest shapes. Returns the shapes that they have.
+  @discardableResult
+  public func runInPlace(
+    shapes: [[Int]], into buffers: [UnsafeMutableRawBufferPointer], method: String = "forward",
+    fill: ([UnsafeMutableRawBufferPointer]) throws -> Void
+  ) throws -> [[Int]] {
+    try using(method) { handle in
+      let described = try values(of: handle, wick_method_input_count, wick_method_describe_input)
+      guard shapes.count == described.count else {
+        let text = "\(method) takes \(described.count) inputs, but got \(shapes.count) shapes"
+        throw WickError(status: .invalidInput, description: text)
+      }
+      let places = try shapes.indices.map { try Place(handle, $0, described[$0], shape: shapes[$0]) }
+      try fill(places.map(\.bytes))
+      cancellation.withLock { running = handle }
+      defer { cancellation.withLock { running = nil } }
+      let lent = buffers.map { wick_buffer(data: $0.baseAddress, capacity: $0.count) }
+      try withExtendedLifetime(places) {
+        try check { wick_method_run_in_place(handle, places.map(\.value), places.count, lent, lent.count, $0) }
+      }
+      return try values(of: handle, wick_method_output_count, wick_method_output).map { Description($0).shape }
+    }
+  }
+
   /// Makes the running call, if there is one, throw `.cancelled` before its next instruction.
   public func cancel() {
     cancellation.withLock { wick_method_cancel(running) }

@@ -34,6 +34,20 @@ final class ModuleTests: XCTestCase {
     XCTAssertEqual(outputs, [.none, try filled(2, 3), .int(7), .none, .double(2.5), .bool(false)])
   }
 
+  func testALoopCopiesNothing() throws {
+    let module = try program("io/none_and_numbers_out")
+    var results = [Float](repeating: 0, count: 3)
+    let none = UnsafeMutableRawBufferPointer(start: nil, count: 0)
+    let shapes = try results.withUnsafeMutableBytes { buffer in
+      try module.runInPlace(shapes: [[3]], into: [none, buffer, none, none, none, none]) {
+        $0[0].initializeMemory(as: Float.self, repeating: 1)
+      }
+    }
+    XCTAssertEqual(shapes[1], [3])
+    XCTAssertEqual(results, [2, 2, 2])
+    assertRefused(.invalidInput, "is not within") { try module.runInPlace(shapes: [[4]], into: []) { _ in } }
+  }
+
   func testNamesMetadataAndSeed() throws {
     let module = try Module(contentsOf: file("../named.pte"))
     XCTAssertEqual(try module.describeInputs().map(\.name), ["x", "state.total", "bias", "gain"])

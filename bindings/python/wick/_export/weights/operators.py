@@ -40,7 +40,7 @@ class Coded:
             codes = (nibbles[:, :, 0] | nibbles[:, :, 1] << 4).flatten(1)
         codes = codes.unflatten(1, (-1, 4)).unflatten(0, (-1, _PANEL)).transpose(1, 2)
         scales = scales.unflatten(0, (-1, _PANEL)).transpose(1, 2)
-        return tuple(each.clone(memory_format=torch.contiguous_format) for each in (codes, scales))  # type: ignore[return-value]
+        return tuple(each.clone(memory_format=torch.contiguous_format) for each in (codes, scales))
 
 
 def _weight(codes: Tensor, scales: Tensor, shape: Sequence[int]) -> Tensor:
