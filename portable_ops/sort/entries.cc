@@ -23,16 +23,18 @@ template <std::floating_point T>
 uint64_t key_of(T x) {
   if (std::isnan(x)) return ~uint64_t{0};
   const uint64_t magnitude = std::bit_cast<std::conditional_t<sizeof(T) == 4, uint32_t, uint64_t>>(std::abs(x));
-  return std::signbit(x) ? kTopBit - magnitude : kTopBit + magnitude;
+  const uint64_t sign = std::signbit(x) ? ~uint64_t{0} : 0;  // A branch on it would be mispredicted.
+  return kTopBit + ((magnitude ^ sign) - sign);
 }
 
 template <class T>
 void load_keys_as(Entries entries, Lane elements) {
-  const bool direct = elements.dtype == dtype_of<T>();
-  for (Entry& entry : entries) {
-    const Lane element = elements.from(static_cast<Index>(entry.index));
-    entry.key = key_of(direct ? *reinterpret_cast<const T*>(element.data) : read<T>(element));
+  const auto element_of = [elements](const Entry& entry) { return elements.from(static_cast<Index>(entry.index)); };
+  if (elements.dtype != dtype_of<T>()) {
+    for (Entry& entry : entries) entry.key = key_of(read<T>(element_of(entry)));
+    return;
   }
+  for (Entry& entry : entries) entry.key = key_of(*reinterpret_cast<const T*>(element_of(entry).data));
 }
 
 void order(Entry& low, Entry& high) {
@@ -73,10 +75,14 @@ void load_keys(Entries entries, Lane elements) {
 }
 
 void load_entries(Entries entries, Lane elements, bool descending) {
-  for (Index i = 0; i < std::ssize(entries); ++i) entries[i].index = i;
-  load_keys(entries, elements);
-  if (!descending) return;
-  for (Entry& entry : entries) entry.key = ~entry.key;
+  constexpr Index kCachedEntries = 1024;
+  for (Index first = 0; first < std::ssize(entries); first += kCachedEntries) {
+    const Entries part = entries.subspan(first, std::min<Index>(kCachedEntries, std::ssize(entries) - first));
+    for (Index i = 0; i < std::ssize(part); ++i) part[i].index = first + i;
+    load_keys(part, elements);
+    if (!descending) continue;
+    for (Entry& entry : part) entry.key = ~entry.key;
+  }
 }
 
 void sort_entries(Entries entries) { std::sort(entries.begin(), entries.end(), ByKey()); }

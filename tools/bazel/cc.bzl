@@ -17,9 +17,10 @@ COPTS = [
 def _is_host_layer(package):
     return package in ("api", "runtime/host") or package.startswith(("backends/", "optimizer", "tasks"))
 
-# These run while a method loads, and leave their loops over tensors to others.
+# These do most of their work while a method loads, and leave their loops over tensors to others.
 def _size_options(package):
-    return ["-Os"] if package.startswith(("optimizer", "backends/xnnpack")) else []
+    is_cold = package in ("api", "runtime/host") or package.startswith(("optimizer", "backends/xnnpack"))
+    return ["-Os"] if is_cold else []
 
 def wick_library(name, copts = [], **kwargs):
     """A library without RTTI. Outside the host layers it has no exceptions either, so that firmware can link it."""
