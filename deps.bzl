@@ -138,9 +138,10 @@ def _tasks_dependencies():
         pinned_source,
         name = "miniaudio",
         build_file = Label("//third_party:miniaudio.BUILD"),
-        commit = "350784a9467a79d0fa65802132668e5afbcf3777",
-        debian_file = "miniaudio_0.11.22+dfsg.orig.tar.gz",
-        debian_sha256 = "c16866ce5071744f60874f9b0e0c2dbee2dfea96ac2c43a06a02cd1df23a019c",
+        commit = "9634bedb5b5a2ca38c1ee7108a9358a4e233f14d",
+        debian_file = "libminiaudio-dev_0.11.25+dfsg-1_all.deb",
+        debian_package = "miniaudio",
+        debian_sha256 = "84c7da1c42dde660c65cb54c3006df7acb5a2295a988f3b0e5d7769e1f83ffde",
         github = "mackron/miniaudio",
     )
     maybe(

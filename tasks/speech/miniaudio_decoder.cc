@@ -59,10 +59,9 @@ class MiniaudioDecoder {
 
   static ma_result seek(ma_decoder* decoder, ma_int64 offset, ma_seek_origin origin) {
     const auto& self = *static_cast<MiniaudioDecoder*>(decoder->pUserData);
-    const uint64_t base = origin == ma_seek_origin_start     ? self.start_
-                          : origin == ma_seek_origin_current ? self.file_.position()
-                                                             : self.file_.size();
-    const uint64_t target = base + offset;
+    // It would go there only to ask for the position, which these callbacks cannot give.
+    if (origin == ma_seek_origin_end) return MA_NOT_IMPLEMENTED;
+    const uint64_t target = (origin == ma_seek_origin_start ? self.start_ : self.file_.position()) + offset;
     self.file_.seek(target);
     return target <= self.file_.size() ? MA_SUCCESS : MA_BAD_SEEK;
   }

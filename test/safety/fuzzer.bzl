@@ -1,4 +1,7 @@
-"""Builds a libFuzzer program: Wick's own sources by clang with sanitizers, and its dependencies as they already are."""
+"""Builds a libFuzzer program: Wick's own sources by clang with sanitizers, and its dependencies as they already are.
+
+A C library with the tag "fuzzed" is instrumented too, with ASan alone.
+"""
 
 _SANITIZERS = "-fsanitize=address,undefined"
 _COPTS = [
@@ -16,12 +19,14 @@ _COPTS = [
     "-fno-sanitize-recover=all",
 ]
 
+_C_OPTIONS = ["-xc", "-O1", "-gline-tables-only", "-w", "-fsanitize=address,fuzzer-no-link"]
+
 _ObjectsInfo = provider("The instrumented objects of a library and of those below it.", fields = ["files"])
 
 def _compile(ctx, source, context):
-    output = ctx.actions.declare_file("%s.fuzz/%s.o" % (ctx.label.name, source.short_path))
+    output = ctx.actions.declare_file("%s.fuzz/%s.o" % (ctx.label.name, source.short_path.removeprefix("../")))
     arguments = ctx.actions.args()
-    arguments.add_all(_COPTS)
+    arguments.add_all(_COPTS if source.extension == "cc" else _C_OPTIONS)
     arguments.add_all([option for option in ctx.rule.attr.copts if option.startswith("-D") or option.endswith(("exceptions", "rtti", "wrapv"))])
     arguments.add_all(context.defines, format_each = "-D%s")
     arguments.add_all(context.includes, before_each = "-I")
@@ -40,10 +45,11 @@ def _compile(ctx, source, context):
     return output
 
 def _instrument(target, ctx):
-    if ctx.label.workspace_name or ctx.rule.kind != "cc_library":
+    if ctx.rule.kind != "cc_library" or (ctx.label.workspace_name and "fuzzed" not in ctx.rule.attr.tags):
         return [_ObjectsInfo(files = depset())]
     context = target[CcInfo].compilation_context
-    own = [_compile(ctx, source, context) for source in ctx.rule.files.srcs if source.extension == "cc"]
+    language = "c" if ctx.label.workspace_name else "cc"
+    own = [_compile(ctx, source, context) for source in ctx.rule.files.srcs if source.extension == language]
     return [_ObjectsInfo(files = depset(own, transitive = [dep[_ObjectsInfo].files for dep in ctx.rule.attr.deps]))]
 
 _instrumented = aspect(implementation = _instrument, attr_aspects = ["deps"])
