@@ -37,6 +37,17 @@ void load_keys_as(Entries entries, Lane elements) {
   for (Entry& entry : entries) entry.key = key_of(*reinterpret_cast<const T*>(element_of(entry).data));
 }
 
+// Whether floats show at a glance that none has a lower key than `bar`.
+bool all_fall_short(Lane elements, Index count, Lane bar, bool descending) {
+  if (elements.dtype != ScalarType::kFloat32) return false;
+  const float limit = *reinterpret_cast<const float*>(bar.data);
+  for (Index i = 0; i < count; ++i) {
+    const float x = *reinterpret_cast<const float*>(elements.from(i).data);
+    if (!(descending ? x <= limit : x >= limit)) return false;
+  }
+  return true;
+}
+
 void order(Entry& low, Entry& high) {
   if (high.key < low.key) std::swap(low, high);
 }
@@ -74,27 +85,43 @@ void load_keys(Entries entries, Lane elements) {
   }
 }
 
-void load_entries(Entries entries, Lane elements, bool descending) {
-  constexpr Index kCachedEntries = 1024;
-  for (Index first = 0; first < std::ssize(entries); first += kCachedEntries) {
-    const Entries part = entries.subspan(first, std::min<Index>(kCachedEntries, std::ssize(entries) - first));
-    for (Index i = 0; i < std::ssize(part); ++i) part[i].index = first + i;
-    load_keys(part, elements);
-    if (!descending) continue;
-    for (Entry& entry : part) entry.key = ~entry.key;
-  }
+void load_entries(Entries entries, Lane elements, bool descending, Index first) {
+  for (Index i = 0; i < std::ssize(entries); ++i) entries[i].index = first + i;
+  load_keys(entries, elements);
+  if (!descending) return;
+  for (Entry& entry : entries) entry.key = ~entry.key;
 }
 
 void sort_entries(Entries entries) { std::sort(entries.begin(), entries.end(), ByKey()); }
 
-void select_lowest(Entries entries, Index count, bool sorted) {
+void load_lowest(Entries entries, Lane elements, bool descending, Index count, bool sorted) {
   constexpr Index kHeapPaysBelowOneIn = 64;
+  constexpr Index kPartEntries = 32;
+  const Index length = std::ssize(entries);
   if (count == 0) return;
-  if (count <= std::ssize(entries) / kHeapPaysBelowOneIn) {
-    return std::partial_sort(entries.begin(), entries.begin() + count, entries.end(), ByKey());
+  if (count > length / kHeapPaysBelowOneIn) {
+    load_entries(entries, elements, descending);
+    introselect(entries, count - 1);
+    if (sorted) sort_entries(entries.first(count - 1));
+    return;
   }
-  introselect(entries, count - 1);
-  if (sorted) sort_entries(entries.first(count - 1));
+  // The steps of std::partial_sort, on entries that are loaded a few at a time.
+  const Entries heap = entries.first(count);
+  load_entries(heap, elements, descending);
+  std::make_heap(heap.begin(), heap.end(), ByKey());
+  for (Index first = count; first < length; first += kPartEntries) {
+    const Entries part = entries.subspan(count, std::min(kPartEntries, length - first));
+    if (all_fall_short(elements.from(first), std::ssize(part), elements.from(static_cast<Index>(heap[0].index)),
+                       descending))
+      continue;
+    load_entries(part, elements, descending, first);
+    for (const Entry entry : part) {
+      if (entry.key >= heap[0].key) continue;
+      part[0] = entry;
+      std::pop_heap(entries.begin(), entries.begin() + count + 1, ByKey());
+    }
+  }
+  std::sort_heap(heap.begin(), heap.end(), ByKey());
 }
 
 Entry introselect(Entries entries, Index rank) {

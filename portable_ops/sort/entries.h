@@ -18,8 +18,8 @@ using Entries = std::span<Entry>;
 // Sets each entry's key from the element at its index. Both zeros get one key, and all NaNs the highest.
 void load_keys(Entries entries, Lane elements);
 
-// One entry for each element, in their order. With `descending`, larger elements get lower keys.
-void load_entries(Entries entries, Lane elements, bool descending = false);
+// One entry for each element from `first` on, in their order. With `descending`, larger elements get lower keys.
+void load_entries(Entries entries, Lane elements, bool descending = false, Index first = 0);
 
 // For a key that is not descending.
 inline bool is_nan_key(uint64_t key, ScalarType dtype) { return key == ~uint64_t{0} && kFloats.has(dtype); }
@@ -27,8 +27,8 @@ inline bool is_nan_key(uint64_t key, ScalarType dtype) { return key == ~uint64_t
 // Where PyTorch promises no order among equal elements, these take the same steps as it does. The indices then agree
 // with its own, given the same C++ library.
 void sort_entries(Entries entries);
-// Moves the `count` lowest entries to the front.
-void select_lowest(Entries entries, Index count, bool sorted);
+// Loads entries, with the `count` lowest at the front.
+void load_lowest(Entries entries, Lane elements, bool descending, Index count, bool sorted);
 // These two give an entry that sorting could put at `rank`, by the steps of torch.nanmedian and torch.kthvalue.
 Entry introselect(Entries entries, Index rank);
 Entry quickselect(Entries entries, Index rank);

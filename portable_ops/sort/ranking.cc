@@ -15,8 +15,8 @@ namespace {
 
 constexpr Index kElementCost = 32;
 
-// Moves the entries that it picks to the front.
-using Picker = FunctionRef<void(Entries)>;
+// Puts those of a lane's elements that it picks first among the entries.
+using Picker = FunctionRef<void(Entries, Lane)>;
 
 template <size_t kSize>
 void write_picks(Entries picks, const LaneSet& lanes) {
@@ -27,8 +27,8 @@ void write_picks(Entries picks, const LaneSet& lanes) {
 }
 
 // The outputs have the rank of `x` and their final shape.
-Status pick_from_lanes(Context& ctx, const Tensor& x, int dim, bool descending, const Tensor& values,
-                       const Tensor& indices, Picker pick) {
+Status pick_from_lanes(Context& ctx, const Tensor& x, int dim, const Tensor& values, const Tensor& indices,
+                       Picker pick) {
   WICK_TRY(check_dtype(ctx, "the input", x, kReals));
   WICK_TRY(check_values_and_indices(ctx, x, values, indices));
   const auto length = static_cast<size_t>(lane_length(x, dim));
@@ -39,15 +39,14 @@ Status pick_from_lanes(Context& ctx, const Tensor& x, int dim, bool descending, 
   WICK_TRY(ctx.scratch_per_worker(scratch, lane_length(x, dim)));
   return for_each_lane(ctx, dim, {&x}, {&values, &indices}, kElementCost, [&](const LaneSet& lanes) {
     const Entries entries(scratch[lanes.worker], length);
-    load_entries(entries, {compute, lanes.data[0], size}, descending);
-    pick(entries);
+    pick(entries, {compute, lanes.data[0], size});
     size == 4 ? write_picks<4>(entries.first(picks), lanes) : write_picks<8>(entries.first(picks), lanes);
   });
 }
 
 // Without `count`, picks whole lanes.
-Status pick_many(Context& ctx, const Tensor& x, int64_t listed_dim, std::optional<int64_t> count, bool descending,
-                 Tensor& values, Tensor& indices, Picker pick) {
+Status pick_many(Context& ctx, const Tensor& x, int64_t listed_dim, std::optional<int64_t> count, Tensor& values,
+                 Tensor& indices, Picker pick) {
   int dim = 0;
   WICK_TRY(wrap_dim(ctx, listed_dim, x.rank(), dim));
   Dims shape(x.sizes());
@@ -57,7 +56,7 @@ Status pick_many(Context& ctx, const Tensor& x, int64_t listed_dim, std::optiona
     if (x.rank() > 0) shape[dim] = static_cast<Index>(*count);
   }
   WICK_TRY(resize_outputs(ctx, shape, {&values, &indices}, {&x}));
-  return pick_from_lanes(ctx, x, dim, descending, values, indices, pick);
+  return pick_from_lanes(ctx, x, dim, values, indices, pick);
 }
 
 void reserve_many(Needs& needs, const Tensor& x, int64_t dim, const Tensor& values, const Tensor& indices) {
@@ -75,8 +74,10 @@ Status pick_one(Context& ctx, const Tensor& x, int64_t listed_dim, bool keepdim,
   if (x.rank() > 0) shape[dim] = 1;
   WICK_TRY(resize_outputs(ctx, dropped ? shape.remove(dim) : shape, {&values, &indices}, {&x}));
   const auto with_dim = [&](const Tensor& out) { return dropped ? View(out).insert(dim) : View(out); };
-  return pick_from_lanes(ctx, x, dim, false, with_dim(values), with_dim(indices),
-                         [&](Entries entries) { entries[0] = pick(entries); });
+  return pick_from_lanes(ctx, x, dim, with_dim(values), with_dim(indices), [&](Entries entries, Lane lane) {
+    load_entries(entries, lane, false);
+    entries[0] = pick(entries);
+  });
 }
 
 void prepare_one(Needs& needs, const Tensor& x, int64_t dim, bool, const Tensor& values, const Tensor& indices) {
@@ -90,7 +91,10 @@ void prepare_sort(Needs& needs, const Tensor& x, int64_t dim, bool, const Tensor
 }
 
 Status sort(Context& ctx, const Tensor& x, int64_t dim, bool descending, Tensor& values, Tensor& indices) {
-  return pick_many(ctx, x, dim, std::nullopt, descending, values, indices, [](Entries all) { sort_entries(all); });
+  return pick_many(ctx, x, dim, std::nullopt, values, indices, [&](Entries all, Lane lane) {
+    load_entries(all, lane, descending);
+    sort_entries(all);
+  });
 }
 
 void prepare_sort_stable(Needs& needs, const Tensor& x, std::optional<bool>, int64_t dim, bool, const Tensor& values,
@@ -101,7 +105,10 @@ void prepare_sort_stable(Needs& needs, const Tensor& x, std::optional<bool>, int
 Status sort_stable(Context& ctx, const Tensor& x, std::optional<bool> stable, int64_t dim, bool descending,
                    Tensor& values, Tensor& indices) {
   if (!stable.value_or(false)) return sort(ctx, x, dim, descending, values, indices);
-  return pick_many(ctx, x, dim, std::nullopt, descending, values, indices, [](Entries all) { sort_stably(all); });
+  return pick_many(ctx, x, dim, std::nullopt, values, indices, [&](Entries all, Lane lane) {
+    load_entries(all, lane, descending);
+    sort_stably(all);
+  });
 }
 
 void prepare_topk(Needs& needs, const Tensor& x, int64_t, int64_t dim, bool, bool, const Tensor& values,
@@ -111,8 +118,9 @@ void prepare_topk(Needs& needs, const Tensor& x, int64_t, int64_t dim, bool, boo
 
 Status topk(Context& ctx, const Tensor& x, int64_t k, int64_t dim, bool largest, bool sorted, Tensor& values,
             Tensor& indices) {
-  return pick_many(ctx, x, dim, k, largest, values, indices,
-                   [&](Entries entries) { select_lowest(entries, static_cast<Index>(k), sorted); });
+  return pick_many(ctx, x, dim, k, values, indices, [&](Entries entries, Lane lane) {
+    load_lowest(entries, lane, largest, static_cast<Index>(k), sorted);
+  });
 }
 
 void prepare_kthvalue(Needs& needs, const Tensor& x, int64_t, int64_t dim, bool keepdim, const Tensor& values,

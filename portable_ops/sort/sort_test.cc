@@ -16,7 +16,7 @@ constexpr float kNan = std::numeric_limits<float>::quiet_NaN();
 constexpr float kInfinity = std::numeric_limits<float>::infinity();
 
 TEST(Ranking, AgreesWithAStableSort) {
-  for (const Index length : {1, 2, 3, 17, 40, 500}) {
+  for (const Index length : {1, 2, 3, 17, 40, 500, 2100}) {
     for (const ScalarType dtype : {kInt8, kBFloat16, kFloat64, kUInt64}) {
       const Array x = Array::random(kInt32, {length}, length).as(dtype);
       const Ints elements = x.values<int64_t>();
