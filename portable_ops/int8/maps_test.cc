@@ -61,8 +61,8 @@ TEST(Int8Maps, ATableStartsAtTheLowestCode) {
 
 TEST(Int8Maps, SoftmaxSpansZeroToOne) {
   constexpr double kScale = 0.05;
-  std::vector<int16_t> powers;
-  for (int d = 0; d < 256; ++d) powers.push_back(static_cast<int16_t>(std::lround(32767 * std::exp(-kScale * d))));
+  std::vector<int16_t> powers(256);
+  for (int d = 0; d < 256; ++d) powers[d] = static_cast<int16_t>(std::lround(32767 * std::exp(-kScale * d)));
   std::mt19937 random(0);
   for (const Index length : {1, 2, 13, 300}) {
     const Array x = draw<int8_t>({length}, random);
