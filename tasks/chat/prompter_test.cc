@@ -51,9 +51,8 @@ TEST(ChatTemplate, RendersAsJinjaDoes) {
 }
 
 TEST(ChatTemplate, HasWorkToSpareForALongConversation) {
-  std::vector<Message> messages;
-  for (int turn = 0; turn < 1000; ++turn)
-    messages.push_back({turn % 2 == 0 ? "user" : "assistant", repeated("a", 1000)});
+  std::vector<Message> messages(1000, {"user", repeated("a", 1000)});
+  for (size_t turn = 1; turn < messages.size(); turn += 2) messages[turn].role = "assistant";
   EXPECT_GT(ChatTemplate(test_file("seeds/template/turns.jinja"), {}).render(messages).size(), 1'000'000);
 }
 

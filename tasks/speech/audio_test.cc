@@ -49,7 +49,7 @@ TEST_P(EachRate, KeepsThePassband) {
 
 TEST_P(EachRate, RemovesWhatWouldAlias) {
   const uint32_t rate = GetParam();
-  for (double hertz = kRate / 2 + 1; hertz < rate / 2.0; hertz *= hertz < 8500 ? 1.004 : 1.3) {
+  for (double hertz = kRate / 2.0 + 1; hertz < rate / 2.0; hertz *= hertz < 8500 ? 1.004 : 1.3) {
     const std::vector<float> output = resampled(tone(hertz, rate, rate / 16), rate);
     EXPECT_LT(largest_difference(output, std::vector<float>(output.size())), std::pow(10, -75.0 / 20)) << hertz;
   }

@@ -15,6 +15,7 @@ class Unigram {
     spec["vocab"].for_each_item([&](Json entry) { scores_.push_back(entry.item(1).number()); });
     if (!scores_.empty()) unknown_score_ = *std::min_element(scores_.begin(), scores_.end()) - kUnknownPenalty;
     std::vector<PrefixSet::Entry> pieces;
+    pieces.reserve(vocabulary.size());
     for (Token token = 0; token < vocabulary.size(); ++token) pieces.push_back({vocabulary.spelling(token), token});
     pieces_ = PrefixSet(std::move(pieces));
   }
