@@ -208,15 +208,22 @@ std::vector<int32_t> NarrowLowering::pack(const Plan& plan, const Operand& out, 
   return has_zero_points ? sum_columns(graph_, *op.kernel, op.weights, op.groups, op.filters) : std::vector<int32_t>();
 }
 
-// `op.x` is still the floats.
-void NarrowLowering::round_input(Node* next, const Plan& plan, NarrowLayer& op) {
+// The codes are made where the rounded floats were, and so before every layer that shares them. A layer's own call
+// stands where its ending did, which may be after the next layer.
+void NarrowLowering::round_input(const Plan& plan, NarrowLayer& op) {
+  const Operand& floats = *plan.layer.x;
   const bool needs_blocks = op.kernel != nullptr && op.kernel->activations == Activations::kBlocks;
-  auto& [codes, rounded] = rounded_[{op.windows.empty() ? plan.layer.x : op.x, needs_blocks}];
+  const Form form = needs_blocks ? Form::kBlocks : plan.layer.channels_last ? Form::kRows : Form::kPixels;
+  auto& [codes, rounded] = rounded_[{&floats, form}];
   if (codes == nullptr) {
-    const int rank = op.x->rank();
-    const int dims = plan.round->dims;
-    const Round round{op.x, dims > 1 ? rank - (plan.round->x->rank() - dims) : dims, plan.round->least_scale};
-    codes = insert_rounding(graph_, next, round, needs_blocks, rounded);
+    const Writer writer(graph_, floats.producer);
+    Round round = *plan.round;
+    if (floats.made_by<Round>() == nullptr)
+      round.x = writer.repeat(*floats.producer, round.x, graph_.tensor_like(floats));
+    if (round.dims > 1) round.dims += floats.rank() - plan.round->x->rank();
+    if (!op.windows.empty())
+      round.x = writer.permute(round.x, (plan.layer.channels_last ? ascending : channels_to_back)(floats.rank()));
+    codes = insert_rounding(graph_, floats.producer, round, needs_blocks, rounded);
   }
   op.x = codes;
   op.rounded = rounded;
@@ -238,11 +245,7 @@ Node* NarrowLowering::lower(Node* node, bool may_pack) {
                  .filters = outputs / layer.groups,
                  .x = dequantize != nullptr ? dequantize->codes : layer.x,
                  .width = layer.groups * weight.shape[1]};
-  if (round != nullptr) {
-    op.x = round->x;
-    if (layer.x->made_by<Round>() == nullptr)
-      op.x = Writer(graph_, node).repeat(*layer.x->producer, round->x, graph_.tensor_like(*layer.x));
-  }
+  if (round != nullptr) op.x = nullptr;  // round_input() gives it, in the right layout.
 
   const bool has_integer_sums = kernel == nullptr || kernel->activations == Activations::kCodes;
   const std::vector<int32_t> sums = pack(*planned, *node->out(), op);
@@ -264,7 +267,7 @@ Node* NarrowLowering::lower(Node* node, bool may_pack) {
                                               : "cpu, quantized");
 
   const auto insert = [&](Operand* result) {
-    if (planned->round != nullptr) round_input(last, *planned, op);
+    if (planned->round != nullptr) round_input(*planned, op);
     insert_fused(graph_, last, op, {result});
   };
   if (!layer.windows.empty())

@@ -23,6 +23,9 @@ class NarrowLowering {
   Node* lower(Node* node, bool may_pack);
 
  private:
+  // Of rounded activations: in their own order, with the channels moved last, or with a scale for each block.
+  enum class Form : uint8_t { kRows, kPixels, kBlocks };
+
   struct Plan {
     optimizer::Convolution layer;  // Without windows for a linear one.
     StoredWeight weight;
@@ -38,13 +41,13 @@ class NarrowLowering {
   bool suits_winograd(const Plan& plan, const Operand& out) const;
   // Gives the sums of the columns, if the activations have zero points.
   std::vector<int32_t> pack(const Plan& plan, const Operand& out, NarrowLayer& op);
-  void round_input(Node* next, const Plan& plan, NarrowLayer& op);
+  void round_input(const Plan& plan, NarrowLayer& op);
 
   Graph& graph_;
   Options options_;
   Index winograd_bytes_ = 0;
-  // Layers that read one tensor share its codes: the tensor as they read it, and whether they need blocks.
-  std::map<std::pair<const Operand*, bool>, std::pair<Operand*, Rounded>> rounded_;
+  // Layers that read one tensor share its codes.
+  std::map<std::pair<const Operand*, Form>, std::pair<Operand*, Rounded>> rounded_;
 };
 
 }  // namespace wick::cpu

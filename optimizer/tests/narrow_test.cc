@@ -229,6 +229,28 @@ TEST_P(Narrow, LayersShareTheCodesOfTheirInput) {
   EXPECT_TRUE(test.agrees());
 }
 
+TEST_P(Narrow, SharedCodesAreReadyWhenTheFirstLayerEndsAfterTheSecond) {
+  for (const Sizes& shape : {Sizes{4, 32}, Sizes{2, 32, 5}}) {
+    const bool convolves = shape.size() > 2;
+    Built test([&](Builder& b) {
+      Draw draw(0);
+      Operand* x = b.op("wick_quantized::round_spans_v1.out", {b.given(shape), std::ssize(shape) - 1}, shape);
+      const auto layer = [&] {
+        if (!convolves) return b.op("aten::linear.out", {x, draw.decoded(b, {32, 32}, 8, 0), std::nullopt}, shape);
+        return b.op("aten::convolution.out",
+                    {x, draw.decoded(b, {32, 32, 3}, 8, 0), std::nullopt, Ints{1}, Ints{1}, Ints{1}, false, Ints{0},
+                     int64_t{1}},
+                    shape);
+      };
+      Operand* first = layer();
+      output(b.graph, layer());
+      return b.unary("aten::relu.out", first);
+    });
+    EXPECT_THAT(test.operators(), Contains("wick::round_to_codes").Times(1));
+    EXPECT_TRUE(test.agrees({}, 2e-3)) << convolves;
+  }
+}
+
 TEST_P(Narrow, AttentionReadsACacheAsItIsStored) {
   for (const ScalarType dtype : {kFloat16, kBFloat16, kInt8}) {
     for (const auto& [queries, depth] : {std::pair<Index, Index>{1, 64}, {3, 21}, {9, 40}}) {

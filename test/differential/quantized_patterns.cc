@@ -132,7 +132,12 @@ Term static_quantization(Builder& b) {
   return x;
 }
 
-Term dynamic_quantization(Builder& b) { return with_tail(quantized_layer(dynamic_round_trip(b.pick(2, 4)))); }
+Term dynamic_quantization(Builder& b) {
+  const Term x = dynamic_round_trip(b.pick(2, 4));
+  const Term first = quantized_layer(x);
+  if (b.chance(0.3)) quantized_layer(x);  // It shares the codes, and comes between the first and its tail.
+  return with_tail(first);
+}
 
 Term quantized_weights(Builder& b) {
   const Term x = b.pick(1, 4);
