@@ -103,8 +103,11 @@ def _reduction(source: Source, node: Node, arguments: dict[str, Any]) -> Layer:
             first = min(map(codes.order.index, dims))
             outer, inner = list(codes.order[:first]), [dim for dim in codes.order[first:] if dim not in dims]
             value = codes.arranged([*outer, *sorted(dims, key=codes.order.index), *inner])
-            count = functools.reduce(operator.mul, (value.shape[at] for at in range(len(outer))), 1)
-            image = value.reshape(count, *kernel, -1)
+            count, channels = (
+                functools.reduce(operator.mul, (value.shape[at] for at in places), 1)
+                for places in (range(len(outer)), range(len(outer) + len(dims), len(shape)))
+            )
+            image = value.reshape(count, *kernel, channels)
         value, quantization = _pooled(writer, codes, image, window, tail, divisor)
         order = [*outer, *dims, *inner] if arguments.get("keepdim") else [*outer, *inner]
         value = value.reshape([1 if dim in dims else codes.value.shape[codes.order.index(dim)] for dim in order])

@@ -98,7 +98,8 @@ def _transposed_convolution(source: Source, node: Node, arguments: dict[str, Any
         )
         batch, height, width = (blocks.shape[dim] for dim in range(3))
         if groups > 1 or stride[0] > 1:
-            blocks = blocks.reshape(batch, height, width, groups, *stride, -1).permute(0, 1, 4, 2, 5, 3, 6)
+            blocks = blocks.reshape(batch, height, width, groups, *stride, len(weight) // groups)
+            blocks = blocks.permute(0, 1, 4, 2, 5, 3, 6)
         pixels = blocks.reshape(batch, height * stride[0], width * stride[1], len(weight))
         for axis in range(2):
             if skips[axis] or (after[axis] - dropped[axis]) * stride[axis] != growth[axis]:
