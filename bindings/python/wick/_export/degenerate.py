@@ -25,6 +25,7 @@ Run = Callable[[Inputs], Outputs | Exception]  # From the first state. It return
 _LEAST_NUDGE = 1e-5
 # A few witnesses see only a part of what rounding can do.
 _MARGIN = 16.0
+_CODES_OF_SLACK = 3
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,7 @@ class Trial:
     example: Inputs
     precision: float  # The coarsest relative step of the numbers inside it.
     tolerance: float | None
+    has_codes: bool
 
     def differences(self) -> Iterator[tuple[str, str]]:
         """Each occasion on which the optimizer is at fault, and how."""
@@ -52,7 +54,13 @@ class Trial:
 
     def _floor(self, usual: Any) -> float:
         """An output that cancels to nothing is no more exact than at its usual size."""
-        return tolerance_for(usual.dtype, self.tolerance) * _size_of(usual) if is_inexact(usual) else 0.0
+        if not is_inexact(usual):
+            return 0.0
+        floor = tolerance_for(usual.dtype, self.tolerance) * _size_of(usual)
+        if not self.has_codes or usual.numel() == 0:
+            return floor
+        # Sums of integers round a few codes the other way than floats do. No nudge shows that, if it changes no code.
+        return max(floor, _CODES_OF_SLACK / 127 * float(usual.abs().nan_to_num(0, 0).max()))
 
     def _difference(self, inputs: Inputs, floors: Sequence[float]) -> str | None:
         got, eager = self.optimized(inputs), self.eager(inputs)

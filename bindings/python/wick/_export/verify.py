@@ -107,6 +107,7 @@ class Verifier:
                 example=subject.example.inputs,
                 precision=max(_precision_of(subject.graph), _QUANTIZED_PRECISION if self._quantized else 0.0),
                 tolerance=self._tolerance,
+                has_codes=self._quantized,
             )
             for occasion, difference in trial.differences():
                 raise refusal(f"the optimizer changes {name} {occasion}: {difference}", "", _ADVICE_ON_OPTIMIZER)
