@@ -64,6 +64,18 @@ def test_a_convolutional_mask_between_float_transforms(path, scheme):
     assert 1e-5 < wick.export(model, (x,), path, quantize=scheme, **options).errors["forward"][0] < 0.05
 
 
+@torch.no_grad()
+def test_int8_layers_take_an_empty_batch(path):
+    def forward(m, x):
+        return m.head(m.up(x).mean(2).flatten(1))
+
+    model, x = Net(forward, up=nn.ConvTranspose2d(3, 4, 2, 2), head=nn.Linear(40, 2)), torch.randn(2, 3, 4, 5)
+    shapes = dynamic({0: Dim("batch", min=0, max=4)})
+    report = wick.export(model, (x,), path, quantize="int8", calibration=[x], dynamic_shapes=shapes)
+    assert report.float_layers == () and report.errors["forward"][0] < 0.1
+    assert wick.load(path)(x[:0]).shape == (0, 2)
+
+
 class Listener(nn.Module):
     def __init__(self):
         super().__init__()
@@ -119,6 +131,11 @@ LAYERS = {
     "gru": lambda: (Net(lambda m, x: m.rnn(x)[0], rnn=nn.GRU(96, 96, bidirectional=True)), torch.randn(5, 2, 96)),
     "x @ w": lambda: (Net(lambda m, x: x @ m.w, w=nn.Parameter(torch.randn(250, 150))), torch.randn(2, 9, 250)),
     "w @ x": lambda: (Net(lambda m, x: m.w @ x, w=nn.Parameter(torch.randn(160, 256))), torch.randn(3, 256, 5)),
+    "einsum": lambda: (
+        Net(lambda m, x: torch.einsum("btd,dhk->bthk", x, m.w), w=nn.Parameter(torch.randn(256, 4, 40))),
+        torch.randn(2, 3, 256),
+    ),
+    "experts": lambda: (Net(lambda m, x: x @ m.w, w=nn.Parameter(torch.randn(4, 128, 80))), torch.randn(2, 4, 3, 128)),
     "conv1d": lambda: (nn.Conv1d(64, 128, 5, stride=2, padding=3, groups=2), torch.randn(2, 64, 30)),
     "conv3d": lambda: (nn.Conv3d(16, 64, 3, padding=1), torch.randn(1, 16, 4, 5, 6)),
     "transposed": lambda: (nn.ConvTranspose1d(64, 64, 8, stride=4), torch.randn(1, 64, 10)),
@@ -165,6 +182,28 @@ def test_the_report_names_the_worst_layer_and_keep_float_spares_it(path, scheme)
 def test_keep_float_refuses_unknown_names(path):
     with pytest.raises(ValueError, match="keep_float has 'head'"):
         wick.export(mlp(), (torch.ones(1, 64),), path, quantize="int4", keep_float=["head"])
+
+
+@torch.no_grad()
+def test_keep_float_takes_one_module_and_its_steps_need_no_weights(path):
+    model, x = nn.Sequential(nn.Linear(8, 8), nn.Sigmoid(), nn.Linear(8, 8)), torch.randn(4, 8)
+    report = wick.export(model, (x,), path, quantize="int8", calibration=[x], keep_float=model[1])
+    assert [str(each) for each in report.float_layers] == ["sigmoid in 1: keep_float names it"]
+
+
+@torch.no_grad()
+def test_weights_on_the_left_have_a_scale_for_each_row(path):
+    gains = torch.logspace(0, -4, 32)[:, None]
+    model = Net(lambda m, x: torch.einsum("od,bdt->bot", m.w, x), w=nn.Parameter(torch.randn(32, 64) * gains))
+    wick.export(model, (x := torch.randn(1, 64, 5),), path, quantize="weight-int8")
+    assert distance(wick.load(path)(x) / gains, model(x) / gains) < 0.01
+
+
+@torch.no_grad()
+def test_a_large_parameter_that_no_layer_reads_is_reported(path):
+    model = Net(lambda m, x: m.head(x + m.places), places=nn.Parameter(torch.randn(64, 64)), head=nn.Linear(64, 64))
+    report = wick.export(model, (torch.randn(64, 64),), path, quantize="weight-int8")
+    assert [each.layer for each in report.float_layers] == ["places"]
 
 
 @torch.no_grad()
@@ -219,6 +258,28 @@ def test_caches_take_fewer_bits(path, cache, bytes_each, limit):
         assert 1e-6 < distance(program(x, positions), model(x, positions)) < limit
 
 
+def in_one_buffer(m, x):
+    m.cache[0, :, :, 3:5], m.cache[1, :, :, 3:5] = x, -x
+    return nn.functional.scaled_dot_product_attention(x, m.cache[0], m.cache[1])
+
+
+def rolling(m, x):
+    keys = torch.cat([m.cache[0], x], 2)
+    m.cache.copy_(keys[None, :, :, 2:])
+    return nn.functional.scaled_dot_product_attention(x, keys, keys)
+
+
+@torch.no_grad()
+@pytest.mark.parametrize("forward", [in_one_buffer, rolling])
+def test_so_do_caches_that_are_stacked_or_joined(path, forward):
+    model = Net(forward, cache=torch.randn(2, 1, 2, 64, 40))
+    wick.export(model, (torch.randn(1, 2, 2, 40),), path, cache="int8")
+    program = wick.load(path)
+    assert len(program.save_state()) < 1.1 * model.cache.numel() + 1000
+    for x in torch.randn(3, 1, 2, 2, 40):
+        assert 1e-6 < distance(program(x), model(x)) < 2e-2
+
+
 def test_a_model_without_a_cache_is_refused(path):
     with pytest.raises(wick.ExportError, match="cache= found no"):
         wick.export(mlp(), (torch.ones(1, 64),), path, cache="int8")
@@ -232,6 +293,8 @@ def test_a_model_without_a_cache_is_refused(path):
         lambda ao: ao.IntxWeightOnlyConfig(torch.int4, ao.PerGroup(32)),
         lambda ao: ao.IntxWeightOnlyConfig(torch.int4, ao.PerGroup(16), mapping_type=ao.MappingType.ASYMMETRIC),
         lambda ao: ao.Int8DynamicActivationIntxWeightConfig(torch.int4, ao.PerGroup(64)),
+        lambda ao: ao.IntxWeightOnlyConfig(torch.int8, ao.PerAxis(0), mapping_type=ao.MappingType.ASYMMETRIC),
+        lambda ao: ao.Int8DynamicActivationInt8WeightConfig(),
     ],
 )
 def test_models_that_torchao_has_quantized_export_as_they_are(path, config):
@@ -244,16 +307,35 @@ def test_models_that_torchao_has_quantized_export_as_they_are(path, config):
     assert report.size < 1.5 * 2 * 128 * 128
 
 
-@torch.no_grad()
-@pytest.mark.parametrize("is_dynamic", [False, True])
-def test_so_do_models_that_pt2e_has_converted(path, is_dynamic):
+def by_pt2e(model, x, is_dynamic=False):
     from executorch.backends.xnnpack.quantizer import xnnpack_quantizer as xq
     from torchao.quantization.pt2e.quantize_pt2e import convert_pt2e, prepare_pt2e
 
-    x, config = torch.randn(3, 64), xq.get_symmetric_quantization_config(is_per_channel=True, is_dynamic=is_dynamic)
-    observed = prepare_pt2e(torch.export.export(mlp(), (x,)).module(), xq.XNNPACKQuantizer().set_global(config))
+    config = xq.get_symmetric_quantization_config(is_per_channel=True, is_dynamic=is_dynamic)
+    observed = prepare_pt2e(torch.export.export(model, (x,)).module(), xq.XNNPACKQuantizer().set_global(config))
     observed(x)
-    assert wick.export(convert_pt2e(observed), (x,), path).errors["forward"][0] < 0.01
+    return convert_pt2e(observed)
+
+
+@torch.no_grad()
+@pytest.mark.parametrize("is_dynamic", [False, True])
+def test_so_do_models_that_pt2e_has_converted(path, is_dynamic):
+    x = torch.randn(3, 64)
+    assert wick.export(by_pt2e(mlp(), x, is_dynamic), (x,), path).errors["forward"][0] < 0.01
+
+
+@torch.no_grad()
+def test_a_code_that_integers_round_the_other_way_is_no_fault_of_the_optimizer(path):
+    model, x = nn.Sequential(nn.Linear(4, 4096), nn.ReLU()), torch.ones(2, 4)
+    x[0, 0] = 40  # So no nudge of a flat input changes its codes.
+    assert wick.export(by_pt2e(model, x), (x,), path).errors["forward"][0] < 0.01
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_eager_mode_is_refused_by_name(path):
+    model = torch.ao.quantization.quantize_dynamic(mlp(), {nn.Linear})
+    with pytest.raises(wick.ExportError, match="0 was quantized in eager mode"):
+        wick.export(model, (torch.ones(1, 64),), path)
 
 
 @torch.no_grad()

@@ -215,8 +215,7 @@ class Build:
     ) -> None:
         """Replaces the graphs by ones whose weights and caches have fewer bits."""
         for name in [name for name in graphs if name not in simulations and affine.is_quantized(graphs[name])]:
-            graphs[name] = editable_copy(graphs[name])
-            affine.adopt(graphs[name], state)
+            graphs[name] = affine.adopt(name, editable_copy(graphs[name]), state)
             method = name.partition(", side")[0]
             simulations.setdefault(method, self._eager(method))
         if self.recipe.weight_bits:

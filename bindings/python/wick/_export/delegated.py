@@ -29,7 +29,7 @@ def recipe(scheme: str, kept: Kept) -> Recipe:
     config = quantizers.get_symmetric_quantization_config(is_per_channel=True, is_dynamic=scheme != "int8")
     quantizer = None if scheme == "int4" else quantizers.XNNPACKQuantizer().set_global(config)
     if quantizer:
-        quantizer.set_filter_function(lambda node: not (kept.is_read_by(node) or _leads_to_softmax(node)))
+        quantizer.set_filter_function(lambda node: not (kept.covers(node) or _leads_to_softmax(node)))
     if scheme == "int8":
         partitioner = partitioners.XnnpackPartitioner(config_precisions=ConfigPrecisionType.STATIC_QUANT)
         return Recipe(quantizer=quantizer, partitioner=partitioner)

@@ -143,6 +143,7 @@ def export(
         if isinstance(model, ExportedProgram):
             shapes = shapes if dynamic_shapes is not None else {name: shapes_of(model, *calls[name]) for name in calls}
             model = model.module(check_guards=False)
+        quantization.refuse_eager_mode(model)
         module = unscripted(model, calls)
         with borrowed(module), unwritten_integers(module) as integers:
             examples = {name: _read_example(module, name, *call, shapes.get(name)) for name, call in calls.items()}

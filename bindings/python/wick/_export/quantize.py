@@ -12,6 +12,7 @@ import torch
 from torch import Tensor, nn
 from torch.fx import Node
 
+from .._errors import ExportError
 from .model import Inputs
 from .recipe import Recipe
 
@@ -27,23 +28,30 @@ class Kept:
     """The weights that are to stay in float. Graphs share them with the model, so their memory tells them apart."""
 
     addresses: frozenset[int]
+    modules: frozenset[str]  # By their qualified names, for the steps in them that have no weights.
 
     @staticmethod
     def of(model: nn.Module, names: Iterable[str | nn.Module]) -> Kept:
         tensors: list[Tensor] = []
-        for name in [names] if isinstance(names, str) else names:
+        parts = []
+        for name in [names] if isinstance(names, str | nn.Module | Tensor) else names:
             try:
-                part = attrgetter(name)(model) if isinstance(name, str) else name
+                parts.append(part := attrgetter(name)(model) if isinstance(name, str) else name)
                 tensors += [part] if isinstance(part, Tensor) else [*part.parameters(), *part.buffers()]
             except AttributeError:
                 raise ValueError(f"keep_float has {name!r}, which is no module or weight of the model") from None
-        return Kept(frozenset(tensor.data_ptr() for tensor in tensors if tensor.numel() > 0))
+        modules = (name for name, module in model.named_modules() if any(module is part for part in parts))
+        return Kept(frozenset(tensor.data_ptr() for tensor in tensors if tensor.numel() > 0), frozenset(modules))
 
     def __call__(self, tensor: Any) -> bool:
         return isinstance(tensor, Tensor) and tensor.data_ptr() in self.addresses
 
-    def is_read_by(self, node: Node) -> bool:
-        """In a graph whose weights are attributes, directly or through what is made of weights alone."""
+    def covers(self, node: Node) -> bool:
+        """Whether it is a step of a kept module, or reads kept weights: directly, or through what is made of weights
+        alone. The graph's weights are attributes."""
+        paths = (path for path, _ in node.meta.get("nn_module_stack", {}).values())
+        if any(path.partition(".")[2] in self.modules for path in paths):  # The model is an attribute of a Method.
+            return True
 
         def stored_in(source: Any, steps: int) -> list[Any] | None:
             """None if it depends on anything else, or lies further back than weights are ever prepared."""
@@ -77,7 +85,7 @@ def recipe_for(scheme: str | None, target: str, kept: Kept) -> Recipe:
                 return "it reads the 8-bit table of an embedding, rather than have a copy"
             if target == "host" and _is_large_recurrent_layer(node):
                 return "a host runs a recurrent layer of this size faster in float, from weights of 8 bits"
-            return KEPT if kept.is_read_by(node) else None
+            return KEPT if kept.covers(node) else None
 
         # What has no integer form, such as an embedding, can still be stored in 8 bits.
         return replace(int8.recipe(leave), weight_bits=8)
@@ -98,6 +106,16 @@ def _shares_an_embedding(node: Any) -> bool:
     lookups = node.graph.find_nodes(op="call_function", target=torch.ops.aten.embedding.default)
     tables = {address_of(each.args[0]) for each in lookups} - {None}
     return node.target is torch.ops.aten.linear.default and address_of(node.args[1]) in tables
+
+
+def refuse_eager_mode(model: nn.Module) -> None:
+    for name, module in model.named_modules():
+        is_packed = any(isinstance(value, torch.ScriptObject) for value in vars(module).values())
+        if is_packed and type(module).__module__.startswith("torch.ao."):
+            raise ExportError(
+                f"{name.removesuffix('._packed_params') or 'the model'} was quantized in eager mode, by "
+                "torch.ao.quantization, whose packed weights no graph can read.\nExport the float model with quantize=."
+            )
 
 
 def declare_conversions() -> None:

@@ -9,8 +9,10 @@ import torch.nn.functional as F
 from torch.export import ExportedProgram
 from torch.fx import Node
 
-from ..blame import place_of, refusal
+from ..blame import explained, place_of, refusal
+from ..decompose import decompose
 from ..graphs import arguments_of, calls_in, insert_before
+from ..lower import editable_copy
 from ..quantize import declare_conversions
 from .layers import Constants
 from .operators import BLOCK, Coded
@@ -18,12 +20,15 @@ from .writing import Writer, by_spans, cast, replace, tidy
 
 aten = torch.ops.aten
 
+_ADVICE = "Export the float model with quantize=."
+
 
 def is_quantized(program: ExportedProgram) -> bool:
     return any(node.target.namespace in ("torchao", "quantized_decomposed") for node in calls_in(program))
 
 
-def adopt(program: ExportedProgram, state: set[str]) -> None:
+def adopt(name: str, program: ExportedProgram, state: set[str]) -> ExportedProgram:
+    """It may edit `program`."""
     declare_conversions()
     constants, writer = Constants(program, state), Writer(program)
     for node in calls_in(program):
@@ -34,8 +39,8 @@ def adopt(program: ExportedProgram, state: set[str]) -> None:
                     program,
                     node,
                     {
-                        name: constants.value(v) if v in constants else v
-                        for name, v in given.items()
+                        key: constants.value(v) if v in constants else v
+                        for key, v in given.items()
                         if not isinstance(v, list)
                     },
                     given["block_size"],
@@ -44,10 +49,24 @@ def adopt(program: ExportedProgram, state: set[str]) -> None:
             elif rounded := _rounding_before(node, given):
                 replace(program, node, rounded)
     tidy(program)
+    return _spell_out_the_rest(name, program)
+
+
+def _spell_out_the_rest(name: str, program: ExportedProgram) -> ExportedProgram:
+    """What has no form in Wick's operators becomes the arithmetic by which torchao defines it."""
+    rest = {node.target for node in calls_in(program) if node.target.namespace == "torchao"}
+    if not rest:
+        return program
+    from torch._inductor.decomposition import decompositions
+
+    table = {operator: decompositions[operator] for operator in rest if operator in decompositions}
+    table[aten._int_mm.default] = lambda a, b: (a.float() @ b.float()).int()
+    with explained(f"the quantized layers of {name} cannot be exported", _ADVICE):
+        program = decompose(name, program.run_decompositions(table), ())
     for node in calls_in(program):
         if node.target.namespace == "torchao":
-            advice = "Use symmetric weights with int8 or float activations, or export the float model with quantize=."
-            raise refusal(f"Wick has no form for this use of {node.target}", place_of(node), advice)
+            raise refusal(f"Wick has no form for this use of {node.target}", place_of(node), _ADVICE)
+    return editable_copy(program)
 
 
 def _arguments(node: Node) -> dict[str, Any]:

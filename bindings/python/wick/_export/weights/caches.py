@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import functools
+import operator
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -27,6 +29,7 @@ _UPDATES = {
     aten.copy.default: 1,
 }
 _ON_THE_WAY = (*_UPDATES, aten.clone.default, aten.mul.Scalar, aten.mul.Tensor)
+_JOINING = (aten.cat.default, aten.where.self, operator.getitem)
 
 
 def narrow_caches(programs: Iterable[ExportedProgram], state: set[str], dtype: torch.dtype) -> None:
@@ -50,13 +53,17 @@ def _buffers(program: ExportedProgram) -> dict[str, Node]:
 
 
 def _is_cache(node: Node) -> bool:
+    def passes_on(user: Any, node: Node) -> bool:
+        if user.target in _JOINING:
+            return True
+        return (getattr(user.target, "is_view", False) or user.target in _ON_THE_WAY) and user.args[0] is node
+
+    @functools.cache
     def is_multiplied_by(node: Any) -> bool:
         return any(
             user.args[1] is node
             if user.target is aten.bmm.default
-            else (getattr(user.target, "is_view", False) or user.target in _ON_THE_WAY)
-            and user.args[0] is node
-            and is_multiplied_by(user)
+            else passes_on(user, node) and is_multiplied_by(user)
             for user in node.users
         )
 
@@ -92,7 +99,7 @@ def _decode(user: Node, parts: Sequence[Node]) -> Node:
 
 def _narrow(program: ExportedProgram, name: str, buffer: Node, dtype: torch.dtype) -> None:
     first: list[Tensor] = _encode(
-        lambda operator, *args, **kwargs: operator(*args, **kwargs), stored(program, name), dtype
+        lambda function, *args, **kwargs: function(*args, **kwargs), stored(program, name), dtype
     )
     targets = [f"{name}_{part}" for part in ("codes", "scales")[: len(first)]]
     parts = [

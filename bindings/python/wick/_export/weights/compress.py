@@ -13,7 +13,7 @@ from torch.export.graph_signature import InputKind
 
 from ..compare import relative_error
 from ..graphs import stored
-from ..model import Inputs
+from ..model import Inputs, own_name
 from ..quantize import KEPT, Kept
 from ..recipe import FloatLayer
 from .layers import Constants, Kind, Layer, layers_of
@@ -24,6 +24,7 @@ from .writing import BY_BLOCKS, Rounding, Writer, by_spans, tidy
 
 # Rounding evenly spread weights to 4 bits gives about 0.08. A layer that loses much more keeps 8.
 _MOST_ERROR_IN_4_BITS = 0.2
+_FEWEST_WEIGHTS_NOTED = 1 << 12
 
 
 @dataclass(frozen=True)
@@ -62,6 +63,7 @@ class Compression:
             for layer in reversed(layers[name]):
                 writer.write(layer, coded[layer.key], self._rounding_for(layer))
             tidy(program)
+            _note_the_rest(program, outcome.float_layers[name])
         return outcome
 
     def _choose(self, program: ExportedProgram, left: list[FloatLayer]) -> list[Layer]:
@@ -94,7 +96,7 @@ class Compression:
 
     def _round(self, alike: Sequence[Layer], seen: Seen | None) -> tuple[Coded, float]:
         """The codes of some layers' common weights, and the error that they cause."""
-        layer = next((each for each in alike if each.kind is Kind.PRODUCT), alike[0])
+        layer = min(alike, key=lambda each: each.kind.value)  # One that was observed, if any was.
         matrix = layer.weight.float().flatten(1)
         # A table that is also the head of a language model decides between tokens that are nearly alike.
         is_tied = {Kind.EMBEDDING, Kind.PRODUCT} <= {each.kind for each in alike}
@@ -117,3 +119,12 @@ class Compression:
         rounding = self._rounding_for(layer)
         rounded = rounding[0](seen.sample, *rounding[1:]) if rounding else seen.sample
         return relative_error(apply(rounded, near), apply(seen.sample, exact))
+
+
+def _note_the_rest(program: ExportedProgram, left: list[FloatLayer]) -> None:
+    """So that no large parameter stays in float in silence."""
+    for target in program.graph_signature.parameters:
+        name, weights = own_name(target).removesuffix(".weight"), stored(program, target)
+        is_large = weights.squeeze().dim() >= 2 and weights.numel() >= _FEWEST_WEIGHTS_NOTED
+        if is_large and weights.is_floating_point() and all(each.layer != name for each in left):
+            left.append(FloatLayer(name, "it is read by something else than a layer that can be quantized"))

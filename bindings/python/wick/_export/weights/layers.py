@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import math
 import operator
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
@@ -21,6 +22,8 @@ from ..model import own_name
 
 aten = torch.ops.aten
 
+_PRODUCTS = (aten.mm.default, aten.bmm.default, aten.addmm.default, aten.baddbmm.default)
+
 
 class Kind(Enum):
     PRODUCT = auto()
@@ -38,8 +41,9 @@ class Layer:
     source: Node
     reader: Node
     weight: Tensor  # With the outputs first.
-    transposes: bool  # Whether `source` has its first two dimensions the other way round.
+    transposes: bool  # Whether `source` has its first two dimensions after `batch` the other way round.
     origins: tuple[InputSpec, ...]
+    batch: tuple[int, ...] = ()  # The dimensions of `source` before its matrices, whose rows `weight` has in turn.
 
     @property
     def name(self) -> str:
@@ -95,29 +99,38 @@ def layers_of(program: ExportedProgram, constants: Constants) -> list[Layer]:
         if hasattr(getattr(module, body.target), "graph")
     }
 
-    def is_weight(node: Node, kind: Kind) -> bool:
+    def is_weight(node: Node) -> bool:
         value = node.meta.get("val")
-        if node not in constants or not value.is_floating_point() or value.dim() < 2 or value.numel() == 0:
-            return False
-        return value.dim() == 2 or (kind is not Kind.PRODUCT and 0 not in value.stride())
+        return node in constants and value.is_floating_point() and value.dim() >= 2 and value.numel() > 0
 
     found = []
     for node in calls_in(program):
         for kind, x, source, transposes in () if node in constants else _uses_of(node):
-            reader = node
-            while not is_weight(source, kind) and (step := _step_back(source, callers)):
+            reader, is_product = node, node.target in _PRODUCTS
+            while not is_weight(source) or (is_product and source.meta["val"].dim() > 2):
+                if not (step := _step_back(source, callers)):
+                    break
                 source, reader, turns = step
                 transposes ^= turns
-            if is_weight(source, kind):
-                weight = constants.value(source).transpose(0, 1) if transposes else constants.value(source)
-                found.append(Layer(kind, node, x, source, reader, weight, transposes, constants.origins(source)))
+            if not is_weight(source):
+                continue
+            weight, origins = constants.value(source), constants.origins(source)
+            batch = tuple(weight.shape[:-2]) if is_product else ()
+            # A batch that is larger than what it is made of, as one of relative positions is, would enlarge the file.
+            if batch and weight.numel() > sum(stored(program, spec.target).numel() for spec in origins[:1]):
+                continue
+            weight = weight.transpose(len(batch), len(batch) + 1) if transposes else weight
+            kind = Kind.OTHER if math.prod(batch) > 1 else kind
+            found.append(
+                Layer(kind, node, x, source, reader, weight.flatten(0, len(batch)), transposes, origins, batch)
+            )
     return found
 
 
 def _uses_of(node: Any) -> Iterator[tuple[Kind, Any, Any, bool]]:
     """Each operand that may be weights, after the activations, and whether it has its inputs first."""
     args = node.args
-    if node.target in (aten.mm.default, aten.bmm.default, aten.addmm.default, aten.baddbmm.default):
+    if node.target in _PRODUCTS:
         yield Kind.PRODUCT, args[-2], args[-1], True
         yield Kind.OTHER, None, args[-2], False
     elif node.target is aten.linear.default:

@@ -108,8 +108,12 @@ class Writer:
             result = insert_before(node, aten.linear.default, *operands)
         else:
             weight = self.decode(layer.reader, coded, shape)
+            if layer.batch:
+                weight = insert_before(layer.reader, aten.view.default, weight, [*layer.batch, -1, shape[1]])
             if layer.transposes:
-                weight = insert_before(layer.reader, aten.permute.default, weight, [1, 0, *range(2, len(shape))])
+                order, first = list(range(len(layer.batch) + len(shape))), len(layer.batch)
+                order[first : first + 2] = first + 1, first
+                weight = insert_before(layer.reader, aten.permute.default, weight, order)
             layer.reader.replace_input_with(layer.source, cast(layer.reader, weight, dtype))
             if rounding and dtype == torch.float32:
                 node.replace_input_with(layer.x, widened(layer.x, rounds=True))
