@@ -67,9 +67,10 @@ def test_a_convolutional_mask_between_float_transforms(path, scheme):
 @torch.no_grad()
 def test_int8_layers_take_an_empty_batch(path):
     def forward(m, x):
-        return m.head(m.up(x).mean(2).flatten(1))
+        return m.head(m.norm(m.up(x).mean(2)).flatten(1))
 
-    model, x = Net(forward, up=nn.ConvTranspose2d(3, 4, 2, 2), head=nn.Linear(40, 2)), torch.randn(2, 3, 4, 5)
+    model = Net(forward, up=nn.ConvTranspose2d(3, 4, 2, 2), norm=nn.BatchNorm1d(4), head=nn.Linear(40, 2))
+    x = torch.randn(2, 3, 4, 5)
     shapes = dynamic({0: Dim("batch", min=0, max=4)})
     report = wick.export(model, (x,), path, quantize="int8", calibration=[x], dynamic_shapes=shapes)
     assert report.float_layers == () and report.errors["forward"][0] < 0.1

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -107,7 +108,12 @@ def _by_channel(source: Source, node: Node, x: Node, constant: Tensor) -> Layer 
         codes = writer.codes(x)
         order = (*(dim for dim in codes.order if dim != dims[0]), dims[0])
         value = codes.arranged(order)
-        image = value if rank == 4 else value.reshape(1, 1, -1, len(gain))
+        if rank == 4:
+            image = value
+        elif isinstance(codes.shape[order[0]], int):
+            image = value.reshape(1, 1, -1, len(gain))
+        else:  # A batch may be empty, and an image may not.
+            image = value.reshape(value.shape[0], 1, math.prod(value.shape[at] for at in range(1, rank - 1)), len(gain))
         image = convolve(
             writer, codes, image, gain.view(-1, 1, 1, 1), offset, Window.plain([1, 1], [1, 1]), len(gain), rest
         )
