@@ -9,8 +9,6 @@
 #include "kernels/quantized/dots-inl.h"
 
 #if WICK_NEON
-#define WICK_EXTENDED(instruction) ".arch armv8.2-a+dotprod+i8mm+bf16+fp16\n" instruction
-
 HWY_BEFORE_NAMESPACE();
 namespace wick::quantized::HWY_NAMESPACE {
 
@@ -49,6 +47,8 @@ struct LongProducts : ByLanes<kOf, kBy> {
 
 template <Activations kOf, Format kBy>
 struct Dot : ByLanes<kOf, kBy> {
+  static constexpr int kRows = kOf == Activations::kCodes ? 5 : 4;
+
   template <int kStep>
   HWY_INLINE static void add(Ints& sum, Bytes left, Bytes right) {
     asm volatile(WICK_EXTENDED("sdot %0.4s, %1.16b, %2.4b[%3]")

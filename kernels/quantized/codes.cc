@@ -57,12 +57,16 @@ Interval interval_of(const float* x, Index count) {
   Floats low = splat(0);
   Floats high = splat(0);
   Ints magnitude = ints(0);
-  for (Index i = 0; i < count; i += kLanes) {
-    const Floats values = load(x + i, count - i);
+  const auto take = [&](Floats values) HWY_ATTR {
     low = hn::Min(low, values);
     high = hn::Max(high, values);
     magnitude = hn::Max(magnitude, magnitude_bits(values));
+  };
+  Index i = 0;
+  for (; i + 4 * kLanes <= count; i += 4 * kLanes) {
+    WICK_UNROLLED for (int v = 0; v < 4; ++v) take(load(x + i + v * kLanes));
   }
+  for (; i < count; i += kLanes) take(load(x + i, count - i));
   return {hn::ReduceMin(FloatTag(), low), hn::ReduceMax(FloatTag(), high) + 0 * largest_finite(magnitude)};
 }
 

@@ -8,7 +8,7 @@
 #define HWY_TARGET_INCLUDE "kernels/quantized/depthwise.cc"
 #include <hwy/foreach_target.h>
 
-#include "kernels/quantized/ints-inl.h"
+#include "kernels/quantized/depthwise_dots-inl.h"
 
 #ifndef WICK_QUANTIZED_DEPTHWISE_SCRATCH
 #define WICK_QUANTIZED_DEPTHWISE_SCRATCH
@@ -87,17 +87,7 @@ class Line {
     const auto& [depth, height, width] = layer_.axes;
     const Encoding* encoding = layer_.encodings + image_ * layer_.encoding_step;
     std::fill_n(padding_, layer_.groups, static_cast<int8_t>(encoding->zero_point));
-    for (Index position = begin; position < end;) {
-      const Index stop = find_taps(position, end);
-      for (; position + kTilePositions <= stop; position += kTilePositions) {
-        sum_tiles<kTilePositions>(run_, position - begin);
-        advance(kTilePositions);
-      }
-      for (; position < stop; ++position) {
-        sum_tiles<1>(run_, position - begin);
-        advance(1);
-      }
-    }
+    sum(begin, end);
     const Index line = (image_ * depth.positions + z_) * height.positions + y_;
     write_results(layer_.results, {.data = run_.sums,
                                    .stride = run_.sums_stride,
@@ -109,6 +99,44 @@ class Line {
   }
 
  private:
+  void sum(Index begin, Index end) const {
+#if WICK_NEON
+    if (suits_columns(layer_)) return sum_columns(begin, end);
+#endif
+    for (Index position = begin; position < end;) {
+      const Index stop = find_taps(position, end);
+      for (; position + kTilePositions <= stop; position += kTilePositions) {
+        sum_tiles<kTilePositions>(run_, position - begin);
+        advance(kTilePositions);
+      }
+      for (; position < stop; ++position) {
+        sum_tiles<1>(run_, position - begin);
+        advance(1);
+      }
+    }
+  }
+
+#if WICK_NEON
+  void sum_columns(Index begin, Index end) const {
+    const auto& [depth, height, width] = layer_.axes;
+    ColumnRun run{.pixels = width.pixels,
+                  .first_pixel = begin * width.stride - width.padding,
+                  .positions = end - begin,
+                  .padding = padding_[0],
+                  .sums = run_.sums,
+                  .sums_stride = run_.sums_stride};
+    for (int i = 0; i < 3; ++i) {
+      const Index y = y_ * height.stride + i * height.dilation - height.padding;
+      const Index z = z_ * depth.stride;
+      const bool has_line = y >= 0 && y < height.pixels && z < depth.pixels;
+      const Index line = (image_ * depth.pixels + z) * height.pixels + y;
+      run.rows[i] = has_line ? static_cast<const int8_t*>(layer_.x) + line * width.pixels * layer_.groups : padding_;
+      run.steps[i] = has_line ? layer_.groups : 0;
+    }
+    (width.stride == 1 ? sum_by_columns<1> : sum_by_columns<2>)(run, run_.weights, layer_.groups);
+  }
+#endif
+
   // Gives the position at which a tap first enters or leaves the padding, or else `end`.
   Index find_taps(Index position, Index end) const {
     const auto& [depth, height, width] = layer_.axes;

@@ -14,6 +14,8 @@
 #undef WICK_NEON
 #define WICK_WIDE_X86 (HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3)
 #define WICK_NEON (HWY_ARCH_ARM_A64 && (HWY_TARGET & HWY_ALL_NEON) != 0)
+// Lets the assembler take an instruction of Arm's extensions.
+#define WICK_EXTENDED(instruction) ".arch armv8.2-a+dotprod+i8mm+bf16+fp16\n" instruction
 
 HWY_BEFORE_NAMESPACE();
 namespace wick::quantized::HWY_NAMESPACE {

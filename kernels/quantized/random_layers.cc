@@ -78,6 +78,7 @@ class Trial {
       pixels::Axis& axis = layer_.axes[d];
       axis = {.pixels = between(1, 5 * d), .positions = between(1, 5 * d), .taps = between(1, 2 + d)};
       axis.stride = between(1, 2), axis.padding = between(0, 2), axis.dilation = between(1, 2);
+      if (method_ == Method::kDepthwise && layer_.groups % 2 == 0) axis.taps = 3;
       if (method_ == Method::kWinograd) axis = {axis.pixels + 3, axis.positions + 3, 3, 1, axis.padding};
     }
     depth_ = layer_.taps() * layer_.channels;

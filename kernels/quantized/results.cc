@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "kernels/quantized/weights.h"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/quantized/results.cc"
 #include <hwy/foreach_target.h>
@@ -112,8 +114,12 @@ void write_floats(const Results& results, const Sums& sums) {
     const std::byte* from = sums.data + row * sums.stride;
     const auto write = [to = start + row * step, bias, columns = sums.columns](const auto& add_scaled) HWY_ATTR {
       Index i = 0;
-      for (; i + kLanes <= columns; i += kLanes) store(add_scaled(i, load(bias + i)), to + i);
-      if (i < columns) store(add_scaled(i, load(bias + i)), to + i, columns - i);
+      for (; i + kPanelColumns <= columns; i += kPanelColumns) {
+        Floats values[kPanelColumns / kLanes];
+        WICK_UNROLLED for (Index v = 0; v < kPanelColumns; v += kLanes) values[v / kLanes] = add_scaled(i + v, load(bias + i + v));
+        WICK_UNROLLED for (Index v = 0; v < kPanelColumns; v += kLanes) store(values[v / kLanes], to + i + v);
+      }
+      for (; i < columns; i += kLanes) store(add_scaled(i, load(bias + i)), to + i, columns - i);
     };
     if (column_sums == nullptr) {
       write([=](Index i, Floats addend) HWY_ATTR { return hn::Add(load_as(FloatTag(), from + 4 * i), addend); });

@@ -25,6 +25,7 @@ namespace wick::quantized::HWY_NAMESPACE {
 
 inline constexpr int kPanelVectors = kPanelColumns / kLanes;
 inline constexpr Index kStepBytes = 4 * kPanelColumns;
+inline constexpr Index kStreamAhead = 1024;
 
 template <class Dots, int kRows, int kPanels>
 class Tile {
@@ -48,6 +49,8 @@ class Tile {
 
   // The scaled sums wait in memory, since the registers hold those of a block.
   HWY_INLINE void sum_by_groups() {
+    if constexpr (WICK_NEON && kRows == 1 && Dots::kActivations == Activations::kBlocks)
+      return strip_.weights.scales.is_bfloat ? sum_one_row<BFloat16>() : sum_one_row<float>();
     for_each_sum([](int, int, std::byte* out) HWY_ATTR { store_lanes(splat(0), out); });
     const Scales scales = strip_.weights.scales.from_panel(panel_);
     for (const std::byte* line = scales.from_panel(kPanels).data;
@@ -100,8 +103,10 @@ class Tile {
 
   HWY_INLINE void add_chunk(Sums& sums) {
     WICK_UNROLLED for (int p = 0; p < kPanels; ++p) {
-      WICK_UNROLLED for (Index i = 0; i < Dots::kBytes && (HWY_ARCH_X86 || kRows == 1); i += kStepBytes)
+      WICK_UNROLLED for (Index i = 0; i < Dots::kBytes && HWY_ARCH_X86; i += kStepBytes)
           __builtin_prefetch(panels_[p] + next_tile_ + i, 0, 2);
+      // Arm's prefetchers follow a stream once it is hinted at.
+      if (!HWY_ARCH_X86 && kRows == 1) __builtin_prefetch(panels_[p] + kStreamAhead);
     }
     typename Dots::Left left[kRows];
     WICK_UNROLLED for (int r = 0; r < kRows; ++r) left[r] = Dots::load_left(rows_[r]);
@@ -152,6 +157,31 @@ class Tile {
       const RoundedBlock& own = block[r * block_stride];
       add_scaled(hn::ConvertTo(FloatTag(), Dots::total(sums[r][v], own)), hn::Mul(factors[v], splat(own.scale)), out);
     });
+  }
+
+  // With 32 registers, the scaled sums of one row need not wait in memory.
+  template <class Scale>
+  HWY_INLINE void sum_one_row() {
+    const auto* scales = reinterpret_cast<const Scale*>(strip_.weights.scales.from_panel(panel_).data);
+    const Index group_blocks = strip_.weights.group_depth() / kBlockDepth;
+    const Index blocks = strip_.depth / kBlockDepth;
+    Floats totals[kVectors];
+    WICK_UNROLLED for (Floats& total : totals) total = splat(0);
+    Index left = group_blocks;
+    for (const RoundedBlock *block = strip_.blocks + row_ * blocks, *end = block + blocks; block != end; ++block) {
+      Sums sums;
+      WICK_UNROLLED for (auto& sum : sums[0]) sum = Dots::start(*block);
+      WICK_UNROLLED for (Index done = 0; done < kBlockDepth; done += Dots::kDepth) add_chunk(sums);
+      const Floats scale = splat(block->scale);
+      WICK_UNROLLED for (int v = 0; v < kVectors; ++v) {
+        totals[v] = hn::MulAdd(hn::ConvertTo(FloatTag(), Dots::total(sums[0][v], *block)),
+                               hn::Mul(load(scales + v * kLanes), scale), totals[v]);
+      }
+      if (--left > 0) continue;
+      left = group_blocks;
+      scales += kPanelColumns;
+    }
+    for_each_sum([&](int, int v, std::byte* out) HWY_ATTR { store_lanes(totals[v], out); });
   }
 
   HWY_INLINE void add_floats(const Scales& scales, Index group, Index depth) {

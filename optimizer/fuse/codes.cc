@@ -148,14 +148,32 @@ Meaning layer_of(Graph& graph, const Unclamped& result) {
   return coded;
 }
 
+// Has the layer that makes `codes` for one user keep them within `bounds`. False if there is no such layer.
+bool tighten(Graph& graph, Operand* codes, const int8::Output& bounds) {
+  while (codes->sole_user() != nullptr && codes->made_by<Rearrange>() != nullptr) codes = codes->made_by<Rearrange>()->x;
+  if (codes->sole_user() == nullptr || codes->made_by<CodedLayer>() == nullptr) return false;
+  CodedLayer layer = *codes->made_by<CodedLayer>();
+  for (int32_t* bound : {&layer.output.low, &layer.output.high}) *bound = std::clamp(*bound, bounds.low, bounds.high);
+  graph.replace(codes->producer, std::move(layer));
+  return true;
+}
+
+void clamp_codes(Graph& graph, Node* node, Operand* codes, const int8::Output& bounds, bool is_only_use) {
+  const bool changes_none = bounds.low == INT8_MIN && bounds.high == INT8_MAX;
+  if (changes_none || (is_only_use && tighten(graph, codes, bounds))) return graph.replace_uses(node->out(), codes);
+  Operand* table = graph.constant(ScalarType::kInt8, {256}, [&](std::byte* bytes) {
+    for (int i = 0; i < 256; ++i) bytes[i] = static_cast<std::byte>(std::clamp(i + INT8_MIN, bounds.low, bounds.high));
+  });
+  graph.replace(node, LookUpCodes{codes, table});
+}
+
 void fuse_before(Graph& graph, Node* node) {
   const Quantize& quantize = *node->as<Quantize>();
   const Unclamped result(quantize);
   const Dequantize* before = codes_under(result.x);
   if (before != nullptr && before->encoding.scale == quantize.encoding.scale &&
-      before->encoding.zero_point == result.output.zero_point && result.output.low == INT8_MIN &&
-      result.output.high == INT8_MAX && same_layout(*before->codes, *node->out())) {
-    return graph.replace_uses(node->out(), before->codes);
+      before->encoding.zero_point == result.output.zero_point && same_layout(*before->codes, *node->out())) {
+    return clamp_codes(graph, node, before->codes, result.output, result.x->sole_user() != nullptr);
   }
   if (result.x->sole_user() == nullptr) return;
   Meaning fused = layer_of(graph, result);

@@ -1,6 +1,7 @@
 // Quantized layers and narrow caches, against the plain operators, on seeded random shapes.
 #include <random>
 
+#include "kernels/quantized/tiles.h"
 #include "kernels/simd/every_level.h"
 #include "optimizer/tests/test_builder.h"
 
@@ -106,6 +107,29 @@ TEST_P(Narrow, IntegerLayersGiveTheCodesOfFirmware) {
     std::vector<Array> inputs = {draw.codes(image)};
     if (seed % 2 == 1) inputs.push_back(draw.codes({image[0], 1, 1, channels}));
     ASSERT_TRUE(test.agrees(inputs, 0)) << seed;
+  }
+}
+
+TEST_P(Narrow, AClampOfCodesJoinsTheLayerThatMakesThem) {
+  for (const bool has_other_use : {false, true}) {
+    Built test([&](Builder& b) {
+      Draw draw(3);
+      const Sizes sizes = {9, 20};
+      const auto convert = [&](const std::string& name, Operand* x, ScalarType result) {
+        std::vector<Argument> arguments = {x, 0.5, int64_t{-7}, int64_t{-128}, int64_t{127}, kInt8};
+        if (result == kFloat32) arguments.emplace_back(std::nullopt);
+        return b.op("quantized_decomposed::" + name + "_per_tensor.out", arguments, sizes, result);
+      };
+      Operand* x = b.op("wick_int8::linear.out",
+                        {input(b.graph, kInt8, sizes), constant(b.graph, draw.codes({20, 20})),
+                         constant(b.graph, draw.scalings(20)), int64_t{0}, int64_t{-7}, int64_t{-128}, int64_t{127}},
+                        sizes, kInt8);
+      if (has_other_use) output(b.graph, x);
+      return convert("quantize", b.op("aten::hardtanh.out", {convert("dequantize", x, kFloat32), 0.0, 6.0}, sizes), kInt8);
+    });
+    if (!quantized::has_fast_codes()) continue;
+    EXPECT_EQ(test.operators().size(), has_other_use ? 2U : 1U);
+    EXPECT_TRUE(test.agrees({Draw(4).codes({9, 20})}, 0));
   }
 }
 

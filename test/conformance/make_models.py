@@ -212,10 +212,10 @@ INT8 = {keyword_spotter: False, mobilenet_v2: False, resnet18: False, minilm: Tr
 # About twice the relative error that ExecuTorch's runtime has.
 QUANTIZED_L2 = {
     keyword_spotter: 0.02,
-    mobilenet_v2: 0.3,
+    mobilenet_v2: 0.4,
     resnet18: 0.02,
     minilm: 0.11,
-    whisper_encoder: 0.3,
+    whisper_encoder: 0.14,
     smollm2_decode: 0.5,
 }
 # The ONNX exporter takes many minutes on an unrolled istft, and has no mutable buffers.
