@@ -92,10 +92,13 @@ HWY_NOINLINE void sum_by_columns(const ColumnRun& run, const int16_t* weights, I
     std::byte* out = run.sums + 4 * channel;
     Index positions = run.positions;
     // The next column ends one window and starts another, in the same registers. It may be the centre of a third.
-    const auto finish = [&](Quads& sums, Quads& third) __attribute__((always_inline)) {
+    const auto finish = [&](Quads & sums, Quads & third) __attribute__((always_inline)) {
       const Quads column = columns.next();
       sums = sums.plus_dots(column, right);
-      asm volatile("stp %q0, %q1, [%4]\nstp %q2, %q3, [%4, 32]" : : "w"(sums.a), "w"(sums.b), "w"(sums.c), "w"(sums.d), "r"(out) : "memory");
+      asm volatile("stp %q0, %q1, [%4]\nstp %q2, %q3, [%4, 32]"
+                   :
+                   : "w"(sums.a), "w"(sums.b), "w"(sums.c), "w"(sums.d), "r"(out)
+                   : "memory");
       out += sums_stride;
       sums = Quads::zeros().plus_dots(column, left);
       third = third.plus_dots(kStride == 1 ? column : columns.next(), centre);

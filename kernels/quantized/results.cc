@@ -116,7 +116,8 @@ void write_floats(const Results& results, const Sums& sums) {
       Index i = 0;
       for (; i + kPanelColumns <= columns; i += kPanelColumns) {
         Floats values[kPanelColumns / kLanes];
-        WICK_UNROLLED for (Index v = 0; v < kPanelColumns; v += kLanes) values[v / kLanes] = add_scaled(i + v, load(bias + i + v));
+        WICK_UNROLLED for (Index v = 0; v < kPanelColumns; v += kLanes) values[v / kLanes] =
+            add_scaled(i + v, load(bias + i + v));
         WICK_UNROLLED for (Index v = 0; v < kPanelColumns; v += kLanes) store(values[v / kLanes], to + i + v);
       }
       for (; i < columns; i += kLanes) store(add_scaled(i, load(bias + i)), to + i, columns - i);

@@ -150,7 +150,8 @@ Meaning layer_of(Graph& graph, const Unclamped& result) {
 
 // Has the layer that makes `codes` for one user keep them within `bounds`. False if there is no such layer.
 bool tighten(Graph& graph, Operand* codes, const int8::Output& bounds) {
-  while (codes->sole_user() != nullptr && codes->made_by<Rearrange>() != nullptr) codes = codes->made_by<Rearrange>()->x;
+  while (codes->sole_user() != nullptr && codes->made_by<Rearrange>() != nullptr)
+    codes = codes->made_by<Rearrange>()->x;
   if (codes->sole_user() == nullptr || codes->made_by<CodedLayer>() == nullptr) return false;
   CodedLayer layer = *codes->made_by<CodedLayer>();
   for (int32_t* bound : {&layer.output.low, &layer.output.high}) *bound = std::clamp(*bound, bounds.low, bounds.high);

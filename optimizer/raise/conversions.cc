@@ -50,7 +50,8 @@ bool has_integer_form(const xnnpack::Graph& source, const xnnpack::Node& node) {
   }
   if (node.op == Op::kConvert) return result != Type::kDynamicInt8;
   const bool moves = node.op == Op::kCopy || node.op == Op::kReshape || node.op == Op::kTranspose;
-  return (moves || node.op == Op::kAdd || node.op == Op::kClamp) && std::all_of(node.inputs.begin(), node.inputs.end(), holds_codes);
+  return (moves || node.op == Op::kAdd || node.op == Op::kClamp) &&
+         std::all_of(node.inputs.begin(), node.inputs.end(), holds_codes);
 }
 
 Operand* Conversions::floats_like(const Operand& other) const {

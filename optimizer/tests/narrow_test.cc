@@ -125,7 +125,8 @@ TEST_P(Narrow, AClampOfCodesJoinsTheLayerThatMakesThem) {
                          constant(b.graph, draw.scalings(20)), int64_t{0}, int64_t{-7}, int64_t{-128}, int64_t{127}},
                         sizes, kInt8);
       if (has_other_use) output(b.graph, x);
-      return convert("quantize", b.op("aten::hardtanh.out", {convert("dequantize", x, kFloat32), 0.0, 6.0}, sizes), kInt8);
+      return convert("quantize", b.op("aten::hardtanh.out", {convert("dequantize", x, kFloat32), 0.0, 6.0}, sizes),
+                     kInt8);
     });
     if (!quantized::has_fast_codes()) continue;
     EXPECT_EQ(test.operators().size(), has_other_use ? 2U : 1U);
