@@ -79,7 +79,7 @@ HWY_NOINLINE void weigh_tiles(MatrixOf<T> values, Index count, Index depth, Matr
     const T* row = values.data + i;
     for (Index key = 0; key < count; ++key, row += values.row_stride) {
       __builtin_prefetch(row + kPrefetchedKeys * values.row_stride);
-      __builtin_prefetch(row + kPrefetchedKeys * values.row_stride + 64 / sizeof(T));
+      __builtin_prefetch(reinterpret_cast<const std::byte*>(row + kPrefetchedKeys * values.row_stride) + 64);
       WICK_UNROLLED for (int v = 0; v < kVectors; ++v) {
         const Floats value = load(row + v * kLanes);
         WICK_UNROLLED for (int h = 0; h < kHeads; ++h) sums[h][v] =

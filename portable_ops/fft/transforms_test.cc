@@ -125,9 +125,9 @@ TEST(Fft, NamesWhatItRefuses) {
 TEST(Stft, IsTheTransformOfEachWindowedFrame) {
   const Array signal = Array::random(ScalarType::kFloat32, {2, 23}, 1);
   const Array window = Array::random(ScalarType::kFloat32, {7}, 2);
-  std::vector<float> windowed;
+  std::vector<float> windowed(56);
   for (int i = 0; i < 2 * 4 * 7; ++i)
-    windowed.push_back(signal.values<float>()[i / 28 * 23 + i / 7 % 4 * 5 + i % 7] * window.values<float>()[i % 7]);
+    windowed[i] = signal.values<float>()[i / 28 * 23 + i / 7 % 4 * 5 + i % 7] * window.values<float>()[i % 7];
   const Array wanted(ScalarType::kComplex64, {2, 4, 4});
   ASSERT_TRUE(call("aten::_fft_r2c.out", {Array::of<float>({2, 4, 7}, windowed), Ints{2}, 1, true, wanted}));
 

@@ -9,7 +9,7 @@ android {
     compileSdk = 35
     defaultConfig { minSdk = 24 }
     kotlinOptions { jvmTarget = "1.8" }
-    // Wick maps its assets, so they must not be compressed.
+    // Wick can map only assets that are not compressed.
     androidResources { noCompress += listOf("pte", "ptd") }
     sourceSets["main"].apply {
         manifest.srcFile("AndroidManifest.xml")

@@ -52,7 +52,9 @@ if not TYPE_CHECKING:
         except ModuleNotFoundError as error:
             if module != "._export":
                 raise
-            raise ImportError(f"wick.{name} needs {error.name}: install Wick with its extra, wick[export]") from error
+            raise ImportError(
+                f"wick.{name} needs {error.name}: run `pip install '.[export]'` in Wick's checkout"
+            ) from error
 
     def __dir__() -> list[str]:
         return sorted({*globals(), *__all__})

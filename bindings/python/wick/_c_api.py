@@ -115,7 +115,9 @@ def open_library(variable: str, name: str, infallible: _Signatures, fallible: _S
     try:
         opened = ctypes.CDLL(path)
     except OSError as error:
-        raise ImportError(f"{error}. Install Wick with pip, or set {variable} to its shared library.") from None
+        raise ImportError(
+            f"{error}. Run `pip install .` in Wick's checkout, or set {variable} to its shared library."
+        ) from None
     with_messages = {name: (c_int32, *parameters, POINTER(Message)) for name, parameters in fallible.items()}
     for symbol, (result, *parameters) in (infallible | with_messages).items():
         function = getattr(opened, symbol)

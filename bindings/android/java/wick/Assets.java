@@ -2,7 +2,13 @@ package wick;
 
 import android.content.res.AssetFileDescriptor;
 import android.content.res.AssetManager;
+import java.io.EOFException;
+import java.io.FileNotFoundException;
 import java.io.IOException;
+import java.io.InputStream;
+import java.nio.ByteBuffer;
+import java.nio.channels.Channels;
+import java.nio.channels.ReadableByteChannel;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -16,7 +22,7 @@ public final class Assets {
     return load(assets, new Options(), program, dataFiles);
   }
 
-  /** Maps the assets, which must be stored uncompressed. */
+  /** Maps the assets. One that is stored compressed is read into memory. */
   public static Module load(AssetManager assets, Options options, String program, String... dataFiles)
       throws IOException {
     return open(assets, program, dataFiles,
@@ -31,6 +37,17 @@ public final class Assets {
     return open(assets, model, new String[0], sources -> Transcriber.open(options, sources[0]));
   }
 
+  /** An asset's stream says how long it is. */
+  private static ByteBuffer read(AssetManager assets, String name) throws IOException {
+    try (InputStream stream = assets.open(name); ReadableByteChannel channel = Channels.newChannel(stream)) {
+      ByteBuffer bytes = Buffers.allocate(stream.available());
+      for (ByteBuffer rest = bytes.duplicate(); rest.hasRemaining(); ) {
+        if (channel.read(rest) < 0) throw new EOFException(name + " ends early");
+      }
+      return bytes;
+    }
+  }
+
   private static <T> T open(AssetManager assets, String program, String[] dataFiles, Function<Source[], T> load)
       throws IOException {
     List<AssetFileDescriptor> opened = new ArrayList<>();
@@ -38,7 +55,13 @@ public final class Assets {
       Source[] sources = new Source[1 + dataFiles.length];
       for (int i = 0; i < sources.length; ++i) {
         String name = i == 0 ? program : dataFiles[i - 1];
-        AssetFileDescriptor asset = assets.openFd(name);
+        AssetFileDescriptor asset;
+        try {
+          asset = assets.openFd(name);
+        } catch (FileNotFoundException compressedOrAbsent) {
+          sources[i] = Source.buffer(read(assets, name));
+          continue;
+        }
         opened.add(asset);
         // A size of 0 would mean the rest of the APK.
         if (asset.getLength() == 0) throw new WickException(WickException.Status.INVALID_FILE, name + " is empty");

@@ -60,6 +60,13 @@ final class LoadingTest {
     }
   }
 
+  static void testCompressedAssetsAreRead() throws IOException {
+    AssetManager assets = new AssetManager(file("compressed.apk"));
+    assets.addCompressed("model.pte", bytes(MODEL));
+    assets.add("weights.ptd", bytes(WEIGHTS), 0);
+    equal(answer(Assets.load(assets, "model.pte", "weights.ptd")), answer(fromFiles(new Options())));
+  }
+
   static void testBadFilesAreNamed() throws IOException {
     refused(Status.IO_ERROR, "absent.pte", () -> Module.load(Source.file(file("absent.pte"))));
     byte[] half = Arrays.copyOf(bytes(MODEL), bytes(MODEL).length / 2);

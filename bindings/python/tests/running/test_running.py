@@ -339,4 +339,4 @@ def test_running_does_not_import_pytorch():
 
 def test_exporting_without_pytorch_says_what_to_install():
     script = "import sys, wick; sys.modules['torch'] = None; wick.export"
-    assert "wick[export]" in subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stderr
+    assert ".[export]" in subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stderr

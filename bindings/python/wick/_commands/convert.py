@@ -31,7 +31,9 @@ def run(arguments: argparse.Namespace) -> None:
     try:
         from .._convert import convert
     except ModuleNotFoundError as error:
-        raise ImportError(f"converting needs {error.name}: install Wick with its extra, wick[convert]") from error
+        raise ImportError(
+            f"converting needs {error.name}: run `pip install '.[convert]'` in Wick's checkout"
+        ) from error
     agreement = convert(arguments.model, arguments.output, _SCHEMES.get(arguments.quantize), arguments.context, begin)
     begin("done")
     print(f"{arguments.output}: {arguments.output.stat().st_size:,} bytes; {agreement}")

@@ -24,7 +24,9 @@ def run(arguments: argparse.Namespace) -> None:
     home = Path(library._name).absolute().parent
     program = shutil.which(_PROGRAM, path=os.pathsep.join(map(str, (home, home.parent / "tools/firmware"))))
     if program is None:
-        raise Error(f"{_PROGRAM} is not in {home}. Install Wick with pip, or build //tools/firmware:{_PROGRAM}.")
+        raise Error(
+            f"{_PROGRAM} is not in {home}. Run `pip install .` in a checkout, or build //tools/firmware:{_PROGRAM}."
+        )
     paths = [f"./{path}" if path.startswith("-") else path for path in (*arguments.models, arguments.folder)]
     outcome = subprocess.run([program, *paths], stderr=subprocess.PIPE, text=True, errors="replace")
     if outcome.returncode != 0:

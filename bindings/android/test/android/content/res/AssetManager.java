@@ -1,10 +1,12 @@
 package android.content.res;
 
+import java.io.ByteArrayInputStream;
 import java.io.File;
 import java.io.FileInputStream;
 import java.io.FileNotFoundException;
 import java.io.FileOutputStream;
 import java.io.IOException;
+import java.io.InputStream;
 import java.util.HashMap;
 import java.util.Map;
 
@@ -12,6 +14,7 @@ import java.util.Map;
 public final class AssetManager {
   private final File apk;
   private final Map<String, long[]> ranges = new HashMap<>();
+  private final Map<String, byte[]> compressed = new HashMap<>();
 
   public AssetManager(File apk) {
     this.apk = apk;
@@ -24,6 +27,15 @@ public final class AssetManager {
       ranges.put(name, new long[] {apk.length(), contents.length});
       out.write(contents);
     }
+  }
+
+  public void addCompressed(String name, byte[] contents) {
+    compressed.put(name, contents);
+  }
+
+  public InputStream open(String name) throws IOException {
+    if (!compressed.containsKey(name)) throw new FileNotFoundException(name);
+    return new ByteArrayInputStream(compressed.get(name));
   }
 
   public AssetFileDescriptor openFd(String name) throws IOException {
