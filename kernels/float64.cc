@@ -142,3 +142,14 @@ FloatPair FloatPair::floor() const {
 }
 
 }  // namespace wick
+
+#if defined(__ARM_ARCH_ISA_THUMB) && __ARM_ARCH_ISA_THUMB == 1
+// The compiler calls this to make a float of an int64_t, and on these cores its own library does that in float64.
+extern "C" [[gnu::weak, gnu::used]] float __aeabi_l2f(int64_t value) {
+  const uint64_t magnitude = value < 0 ? 0 - static_cast<uint64_t>(value) : value;
+  const int shift = std::bit_width(magnitude >> 31);
+  // The last bit stands for all that are dropped, which is enough to round rightly.
+  const auto top = static_cast<int32_t>(magnitude >> shift | ((magnitude >> shift << shift) != magnitude));
+  return static_cast<float>(value < 0 ? -top : top) * std::bit_cast<float>(static_cast<uint32_t>(127 + shift) << 23);
+}
+#endif

@@ -40,7 +40,7 @@ class Kept:
                 tensors += [part] if isinstance(part, Tensor) else [*part.parameters(), *part.buffers()]
             except AttributeError:
                 raise ValueError(f"keep_float has {name!r}, which is no module or weight of the model") from None
-        modules = (name for name, module in model.named_modules() if any(module is part for part in parts))
+        modules = (name for part in parts for name, module in model.named_modules() if module is part)
         return Kept(frozenset(tensor.data_ptr() for tensor in tensors if tensor.numel() > 0), frozenset(modules))
 
     def __call__(self, tensor: Any) -> bool:
