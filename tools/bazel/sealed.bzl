@@ -25,6 +25,9 @@ def sealed_shared_library(name, exported_prefix, beside = [], **kwargs):
     if beside:
         mach_o.append("-Wl,-rpath,@loader_path")
         elf += ["-Wl,-rpath,$$ORIGIN", "-Wl,--no-undefined"]
+
+        # Bazel names them before the archives that need them, and GNU ld has dropped them by then.
+        elf += ["-l:" + library.rpartition(":")[2] for library in beside]
     native.cc_binary(
         name = name,
         srcs = beside,
