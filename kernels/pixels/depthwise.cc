@@ -189,13 +189,13 @@ void convolve_depthwise(Workers workers, const Convolution& conv) {
   const Index parts = divide_up(width.positions, length);
   const Index floats = std::min(length, width.positions) * conv.groups / slices;
   const Index cost = std::min(floats / kLanes + 1, Workers::kMinTaskCost) * (conv.taps() + 4);
+  const Index positions = width.positions;  // Older compilers let no lambda use `width`.
   workers.for_ranges(slices * lines * parts, cost, [&](Index first, Index end, int) {
     for (Index task = first; task < end; ++task) {
       const Index begin = task % parts * length;
       const Index slice = task / parts / lines;
-      sum_line(
-          conv, task / parts % lines,
-          {begin, std::min(length, width.positions - begin), start_of(slice), start_of(slice + 1) - start_of(slice)});
+      sum_line(conv, task / parts % lines,
+               {begin, std::min(length, positions - begin), start_of(slice), start_of(slice + 1) - start_of(slice)});
     }
   });
 }

@@ -173,10 +173,11 @@ class Line {
 };
 
 void convolve_depthwise(Workers workers, const int16_t* weights, const Layer& layer, std::byte* scratch) {
-  const auto& [depth, height, width] = layer.axes;
+  const pixels::Axis& width = layer.axes[2];
+  const Index lines = layer.images * layer.axes[0].positions * layer.axes[1].positions;
   const Scratch layout{layer.groups, layer.taps()};
   const Index cost = std::min(width.positions * layer.groups / kLanes + 1, Workers::kMinTaskCost) * (layer.taps() + 4);
-  workers.for_ranges(layer.images * depth.positions * height.positions, cost, [&](Index first, Index end, int worker) {
+  workers.for_ranges(lines, cost, [&](Index first, Index end, int worker) {
     for (Index number = first; number < end; ++number) {
       const Line line(weights, layer, layout, scratch + worker * layout.size, number);
       for (Index begin = 0; begin < width.positions; begin += layout.most_positions)
