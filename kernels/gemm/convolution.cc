@@ -28,7 +28,7 @@ void convolve(Workers workers, const Convolution& conv, float* scratch) {
   const Gemm sizes{
       .rows = conv.filters, .columns = positions, .depth = conv.channels * conv.taps(), .c_stride = positions};
   const bool is_pointwise = std::all_of(conv.axes.begin(), conv.axes.end(), [](const Convolution::Axis& axis) {
-    return axis.taps == 1 && axis.stride == 1 && axis.padding == 0;
+    return axis.taps == 1 && axis.stride == 1 && axis.padding == 0 && axis.positions == axis.pixels;
   });
   const Index each = gemm_scratch_floats(sizes.depth, sizes.columns);
   split_products(workers, conv.batches * conv.groups, sizes, [&](Index number, const Block& block, int worker) {

@@ -9,7 +9,7 @@ namespace wick {
 
 struct Convolution {
   // Tap t of the window at position p lies on pixel p * stride + t * dilation - padding.
-  // Each term of that fits 30 bits, and so do pixels() and positions().
+  // Each term of that fits 30 bits, and so do pixels() and positions(). Padding at the end shows only in `positions`.
   struct Axis {
     Index pixels = 1, positions = 1, taps = 1;
     Index stride = 1, padding = 0, dilation = 1;

@@ -12,6 +12,7 @@ using ::testing::ElementsAre;
 
 struct Axis {
   Index pixels = 20, taps = 3, stride = 1, padding = 0, dilation = 1, extra = 0;
+  Index zeros_before = 0, zeros_after = 0;  // From a padding operator before the layer.
 };
 
 struct Layer {
@@ -26,12 +27,15 @@ Operand* convolve(Builder& b, const Layer& c) {
   Sizes in = {c.batches, c.groups * c.channels};
   Sizes out = {c.batches, c.groups * c.filters};
   Sizes weight = c.transposed ? Sizes{in[1], c.filters} : Sizes{out[1], c.channels};
-  Ints stride, padding, dilation, extra;
+  Sizes padded = in;
+  Ints stride, padding, dilation, extra, zeros;
   for (const Axis& a : c.axes) {
     const Index window = (a.taps - 1) * a.dilation + 1;
     in.push_back(a.pixels);
-    out.push_back(c.transposed ? (a.pixels - 1) * a.stride + window - 2 * a.padding + a.extra
-                               : (a.pixels + 2 * a.padding - window) / a.stride + 1);
+    padded.push_back(a.zeros_before + a.pixels + a.zeros_after);
+    zeros.insert(zeros.begin(), {a.zeros_before, a.zeros_after});
+    out.push_back(c.transposed ? (padded.back() - 1) * a.stride + window - 2 * a.padding + a.extra
+                               : (padded.back() + 2 * a.padding - window) / a.stride + 1);
     weight.push_back(a.taps);
     stride.push_back(a.stride);
     padding.push_back(a.padding);
@@ -39,6 +43,7 @@ Operand* convolve(Builder& b, const Layer& c) {
     extra.push_back(a.extra);
   }
   Operand* x = input(b.graph, c.dtype, in, c.dynamic);
+  if (padded != in) x = b.op("aten::constant_pad_nd.out", {x, zeros, 0.0}, padded, c.dtype);
   Operand* filters = input(b.graph, c.dtype, weight);
   Operand* bias = c.biased ? input(b.graph, c.dtype, {out[1]}) : nullptr;
   Operand* y =
@@ -75,6 +80,20 @@ TEST_P(Convolutions, OfRandomShapesAndRanksAgree) {
              dice.up_to(3)};
       a.pixels = std::max(a.pixels, (a.taps - 1) * a.dilation + 1 - 2 * a.padding);
       layer.axes.push_back(a);
+    }
+    EXPECT_TRUE(is_fused_and_agrees(layer)) << trial;
+  }
+}
+
+TEST_P(Convolutions, TakeInPaddingOnEitherSide) {
+  Dice dice;
+  for (int trial = 0; trial < 150; ++trial) {
+    Layer layer = dice.layer();
+    for (int d = 0; d <= trial % 3; ++d) {
+      layer.axes.push_back({.pixels = 1 + dice.up_to(9),
+                            .taps = trial % 2 == 0 ? 1 : dice.up_to(2),
+                            .zeros_before = dice.up_to(4) / 4,
+                            .zeros_after = dice.up_to(3) - 1});
     }
     EXPECT_TRUE(is_fused_and_agrees(layer)) << trial;
   }
