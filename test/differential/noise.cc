@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
+#include <limits>
 #include <string_view>
 
 namespace wick::differential {
@@ -44,6 +45,14 @@ void spread_to_tiles(const wick_value& image, double spill, std::vector<double>&
         neighbour = std::isnan(neighbour) || std::isnan(before[i]) ? NAN : spill;
       }
     }
+  }
+}
+
+// PyTorch sums in float32 before it divides, and so do the tuned kernels. The reference's wider sum does not overflow.
+void overflow_means(std::vector<double>& means) {
+  constexpr double kManyTerms = 1e4;
+  for (double& mean : means) {
+    if (std::abs(mean) * kManyTerms > std::numeric_limits<float>::max()) mean *= HUGE_VAL;
   }
 }
 
@@ -128,6 +137,7 @@ void Noise::observe(void* noise, const wick_event* event) {
     std::vector<double> elements = decode(output.dtype, output.data, count);
     self.shake(error, output.dtype, elements);
     if (error == Error::kFilter && self.spill_) spread_to_tiles(output, *self.spill_, elements);
+    if (self.spill_ && std::string_view(event->name).starts_with("aten::mean.")) overflow_means(elements);
     if (error == Error::kSum && output.dtype == WICK_COMPLEX64) merge_parts(elements, self.complex_spill_);
     // The event shows the result where the next instruction will read it.
     const std::string bytes = encode(output.dtype, elements);
