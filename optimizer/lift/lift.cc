@@ -3,8 +3,8 @@
 #include <map>
 #include <unordered_map>
 
-#include "optimizer/lift/places.h"
 #include "optimizer/lift/records.h"
+#include "runtime/host/places.h"
 
 namespace wick::optimizer {
 namespace {
@@ -69,7 +69,8 @@ class Lifter {
 
   Operand* define_state(int32_t index) {
     const TensorSpec& tensor = spec(index).tensor;
-    if (!state_.add(tensor)) graph_.fail("state tensors overlap");
+    if (state_.touches(tensor)) graph_.fail("state tensors overlap");
+    state_.add(tensor);
     Operand* state = fresh(index);
     cells_[index].is_state = state->is_state = true;
     state->data = tensor.data;
@@ -189,7 +190,7 @@ class Lifter {
     if (spec(index).value.is_tensor() && cells_.contains(index) && tensor.nbytes != 0)
       graph_.fail("a tensor is written twice");
     if (takes_its_place && has_place(tensor)) {
-      if (instance_.shares(tensor.arena) || state_.touch(tensor)) graph_.fail("an output lies on state");
+      if (instance_.shares(tensor.arena) || state_.touches(tensor)) graph_.fail("an output lies on state");
       latest_[place_of(tensor)] = index;
     }
     return fresh(index);
@@ -255,7 +256,7 @@ class Lifter {
   const Stretches* stretches_ = nullptr;     // Only in a stretch.
   std::unordered_map<int32_t, Cell> cells_;  // By the plan's index.
   std::map<Place, int32_t> latest_;
-  DisjointTensors state_;
+  ByteSet state_;
 };
 
 }  // namespace

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <map>
 
-#include "optimizer/lift/places.h"
 #include "optimizer/lift/records.h"
+#include "runtime/host/places.h"
 
 namespace wick::optimizer {
 namespace {
@@ -31,8 +31,9 @@ class Cutter {
   }
 
   Stretches cut() && {
+    // A loop's carry counts as state, and a later loop's may lie on it. Only barriers write there, so they may overlap.
     for (const int32_t state : dataflow_.state) {
-      if (!state_.add(tensor(state))) result_.failure = "state tensors overlap";
+      state_.add(tensor(state));
       define(state);
     }
     for (const int32_t input : plan_.outline().inputs) {
@@ -99,7 +100,7 @@ class Cutter {
     const auto changes_something = [&](Use use) {
       const TensorSpec& written = tensor(use.value);
       return use.access != Access::kRead &&
-             (use.access == Access::kUpdate || facts_[use.value].is_seen || state_.touch(written) ||
+             (use.access == Access::kUpdate || facts_[use.value].is_seen || state_.touches(written) ||
               (has_place(written) && instance_.shares(written.arena)));
     };
     const std::vector<Use>& uses = dataflow_.uses[at];
@@ -226,7 +227,7 @@ class Cutter {
   const Instance& instance_;
   Stretches result_;
   std::vector<Facts> facts_;  // By value.
-  DisjointTensors state_;
+  ByteSet state_;
   std::map<Place, int32_t> last_written_;
 };
 

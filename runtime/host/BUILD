@@ -104,7 +104,10 @@ wick_test(
 wick_library(
     name = "dataflow",
     srcs = ["dataflow.cc"],
-    hdrs = ["dataflow.h"],
+    hdrs = [
+        "dataflow.h",
+        "places.h",
+    ],
     deps = ["//runtime"],
 )
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <iterator>
-#include <map>
-#include <utility>
+
+#include "runtime/host/places.h"
 
 namespace wick {
 namespace {
@@ -11,34 +11,6 @@ namespace {
 bool is_output(Parameter parameter) {
   return parameter.type == Parameter::kOutTensor || parameter.type == Parameter::kOutTensorList;
 }
-
-// A union of byte ranges in any arenas.
-class ByteSet {
- public:
-  bool covers(const TensorSpec& tensor) const {
-    const auto after = ends_.upper_bound({tensor.arena, tensor.offset});
-    if (after == ends_.begin()) return false;
-    const auto& [start, end] = *std::prev(after);
-    return start.first == tensor.arena && end >= tensor.offset + tensor.nbytes;
-  }
-
-  void add(const TensorSpec& tensor) {
-    uint64_t start = tensor.offset;
-    uint64_t end = start + tensor.nbytes;
-    auto next = ends_.upper_bound({tensor.arena, end});
-    while (next != ends_.begin()) {
-      const auto touching = std::prev(next);
-      if (touching->first.first != tensor.arena || touching->second < start) break;
-      start = std::min(start, touching->first.second);
-      end = std::max(end, touching->second);
-      next = ends_.erase(touching);
-    }
-    ends_[{tensor.arena, start}] = end;
-  }
-
- private:
-  std::map<std::pair<uint32_t, uint64_t>, uint64_t> ends_;  // By arena and start.
-};
 
 void add_use(const Dataflow& dataflow, int32_t index, Access access, std::vector<Use>& uses) {
   const Value& value = dataflow.values[index].value;
@@ -82,7 +54,7 @@ std::vector<int32_t> find_state(const Plan& plan, const Instance& instance, cons
     if (defined[index] || tensor.storage == Storage::kConstant || tensor.nbytes == 0) return;
     defined[index] = true;
     if (reads && !(planned && (instance.shares(tensor.arena) || known.covers(tensor)))) state.push_back(index);
-    if (planned) known.add(tensor);
+    known.add(tensor);
   };
 
   for (const int32_t input : plan.outline().inputs) visit(input, false);

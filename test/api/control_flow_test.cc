@@ -135,5 +135,30 @@ TEST(ControlFlow, IsOptimizedUnlessAMoveChangesALayout) {
   }
 }
 
+TEST(ControlFlow, IsOptimizedWhereOneLoopsCarryLiesOnAnothers) {
+  for (const uint64_t shift : {0, 16}) {
+    MethodSketch method;
+    const auto carry = [&](int carried, int first) {
+      method.call("aten::copy_", {carried, first, method.add(false), carried});
+      method.steps.push_back({Instruction::kJumpFalse, method.add(true), static_cast<int32_t>(method.steps.size())});
+      return carried;
+    };
+    const int wide = method.tensor({2, 4});
+    const uint64_t offset = *std::get<TensorSketch>(method.values[wide]).offset + shift;
+    const int narrow = carry(method.add(TensorSketch{.sizes = {4}, .offset = offset}), method.input({4}));
+    const int negated = method.apply("aten::neg.out", {narrow}, {4});
+    method.outputs = {method.apply("aten::mul.out", {carry(wide, negated), negated}, {2, 4}), wide};
+
+    const std::string program = write_program({method});
+    Module module(source_of(program));
+    const float values[] = {1, 2, 3, 4};
+    const auto outputs = module.run({Input(values, {4})});
+    ASSERT_TRUE(outputs) << outputs.error().message;
+    EXPECT_THAT((*outputs)[0].to_vector<float>(), testing::ElementsAre(1, 4, 9, 16, 1, 4, 9, 16));
+    EXPECT_THAT((*outputs)[1].to_vector<float>(), testing::ElementsAre(-1, -2, -3, -4, -1, -2, -3, -4));
+    EXPECT_EQ(wick_method_fallback_reason(*module.method()), nullptr);
+  }
+}
+
 }  // namespace
 }  // namespace wick::test
