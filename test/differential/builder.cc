@@ -26,7 +26,10 @@ std::vector<int64_t> wanted_shape(const std::string& file) {
   std::istringstream list(refusal.substr(lead + kLead.size()));
   std::vector<int64_t> sizes;
   char separator = ',';
-  for (int64_t size = 0; separator == ',' && list >> size >> separator;) sizes.push_back(size);
+  for (int64_t size = 0; separator == ',' && list >> size >> separator;) {
+    // Padding can take more from an empty input than it has.
+    sizes.push_back(size >= 0 ? size : throw Unfit());
+  }
   return sizes;
 }
 
