@@ -220,6 +220,19 @@ TEST_F(HandOver, NearMissesStay) {
   });
 }
 
+TEST_F(HandOver, ResizesVaryingImagesToAFixedSize) {
+  for (const bool is_bilinear : {false, true}) {
+    Built test([&](Builder& b) {
+      Operand* x = convolve(b, b.given({2, 3, 4, 4}, true));
+      const Sizes shape = image_like(x, 8, 8);
+      return is_bilinear ? b.op("aten::upsample_bilinear2d.vec_out", {x, Ints{8, 8}, false, std::nullopt}, shape)
+                         : b.op("aten::upsample_nearest2d.vec_out", {x, Ints{8, 8}, std::nullopt}, shape);
+    });
+    for (const Sizes& sizes : {Sizes{2, 3, 4, 4}, Sizes{2, 3, 2, 4}, Sizes{1, 3, 4, 3}})
+      EXPECT_TRUE(test.agrees({random_floats(sizes)})) << is_bilinear << testing::PrintToString(sizes);
+  }
+}
+
 TEST_F(HandOver, ARefusalCostsOneLayer) {
   Built test([](Builder& b) {
     Operand* x = convolve(b, b.given({1, 3, 5, 7}));

@@ -48,14 +48,15 @@ Recipe resize_recipe(const Resize& resize, const Operand* out) {
   if (resize.is_bilinear)
     return steps_recipe(resize.x, out,
                         {{.op = Op::kResize, .dims = {height, width}, .align_corners = resize.aligns_corners}});
-  const Operand& x = *resize.x;
-  const std::optional<Index> channels = x.extent(1).size();
-  if (!channels || height % x.bound(2) != 0 || width % x.bound(3) != 0) return nullptr;
+  const std::optional<Index> channels = resize.x->extent(1).size();
+  const std::optional<Index> rows = resize.x->extent(2).size();
+  const std::optional<Index> columns = resize.x->extent(3).size();
+  if (!channels || !rows || !columns || height % *rows != 0 || width % *columns != 0) return nullptr;
   // Repeating each pixel is multiplying it by a block of ones.
   const float one = 1;
-  const Sizes block = {1, height / x.bound(2), 1, width / x.bound(3), 1};
+  const Sizes block = {1, height / *rows, 1, width / *columns, 1};
   return steps_recipe(resize.x, out,
-                      {{.op = Op::kReshape, .dims = {0, 1, x.bound(3), 1, *channels}},
+                      {{.op = Op::kReshape, .dims = {0, 1, *columns, 1, *channels}},
                        {.op = Op::kMultiply},
                        {.op = Op::kReshape, .dims = {0, height, width, *channels}}},
                       constant_of(View(ScalarType::kFloat32, &one, {}).expand(block)));
