@@ -26,6 +26,23 @@ def test_python_conversions_keep_a_size_dynamic(round_trip):
     assert not {"int", "len", "float"} & set(globals()) and math.__name__ == "math"
 
 
+@pytest.mark.parametrize(
+    "pool",
+    [
+        nn.MaxPool1d(2),
+        nn.MaxPool1d((3,), (2,), (1,), ceil_mode=True),
+        nn.MaxPool1d(3, 1, dilation=2, return_indices=True),
+        lambda x: torch.max_pool1d(x[0], 3, [], 1),
+        nn.AvgPool1d(3, 2, 1),
+        nn.AdaptiveAvgPool1d(1),
+        nn.AdaptiveMaxPool1d(1),
+    ],
+)
+def test_pooling_keeps_a_length_dynamic(round_trip, pool):
+    shapes = dynamic({0: Dim("b", max=4), 2: Dim("n", min=12, max=40)})
+    round_trip(Net(lambda m, x: pool(x)), (R(2, 3, 21),), (R(4, 3, 40),), (R(1, 3, 12),), dynamic_shapes=shapes)
+
+
 def test_size_arithmetic_in_tensors(round_trip):
     def forward(m, x):
         frames = torch.ceil((x.shape[0] - m.window) / m.hop + 1).long()

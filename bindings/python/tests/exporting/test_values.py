@@ -6,6 +6,7 @@ import pytest
 import torch
 from conftest import Net, assert_same, dynamic
 from torch import nn
+from torch._higher_order_ops.map import map as map_rows
 from torch._higher_order_ops.scan import scan
 from torch.export import Dim
 
@@ -87,6 +88,22 @@ def test_a_scan_with_a_dynamic_batch_and_length(round_trip):
 
     shapes = dynamic({0: Dim("t", min=2, max=9), 1: Dim("b", min=2, max=8)})
     round_trip(Net(forward, a=R(4, 4) / 4), (R(5, 3, 4),), (R(9, 2, 4),), (R(2, 8, 4),), dynamic_shapes=shapes)
+
+
+@pytest.mark.parametrize("target", ["host", "microcontroller", "executorch"])
+def test_loops_that_reshape_what_they_carry_or_capture(round_trip, target):
+    def forward(m, x):
+        total = x.sum(0)
+
+        def step(state, sample):
+            state = torch.tanh(m.cell(state) + sample + total.view(2, 4).flip(0).view(8))
+            return state, state * 2
+
+        last, steps = scan(step, x.new_zeros(8), x)
+        return steps, map_rows(lambda row, other: row.view(4, 2) + other.view(4, 2), x, last)
+
+    model = Net(forward, cell=nn.Linear(8, 8).requires_grad_(False))
+    round_trip(model, (R(5, 8),), (R(5, 8),), target=target)
 
 
 def test_assertions_on_values_are_dropped(round_trip):

@@ -10,6 +10,7 @@ from typing import Any
 from unittest import mock
 
 import torch
+import torch.nn.functional as F
 from torch import SymBool, SymFloat, SymInt, Tensor
 from torch.overrides import TorchFunctionMode
 from torch.utils._pytree import tree_leaves
@@ -38,6 +39,8 @@ class Idioms(TorchFunctionMode):
             return bool(torch.isclose(*args, **kwargs).all().item())
         if function is torch.as_tensor and len(args) == 1 and _holds_sizes(args[0]):
             return torch.tensor(*args, **kwargs)
+        if function in (F.max_pool1d, torch.max_pool1d) and args and _holds_sizes(list(args[0].shape)):
+            return _max_pool1d(*args, **kwargs)
         if _is_grouped_product(function) and args[0].dim() == 2 and args[1].dim() == 3:
             return _grouped_product(*args, **kwargs)
         return function(*args, **kwargs)
@@ -50,6 +53,24 @@ class Idioms(TorchFunctionMode):
 
 def _holds_sizes(data: Any) -> bool:
     return any(isinstance(leaf, SymInt | SymFloat | SymBool) for leaf in tree_leaves(data))
+
+
+def _max_pool1d(
+    x: Tensor,
+    kernel_size: Any,
+    stride: Any = None,
+    padding: Any = 0,
+    dilation: Any = 1,
+    ceil_mode: bool = False,
+    return_indices: bool = False,
+) -> Tensor:
+    """PyTorch's own fixes every size of its input. With indices, the call goes to another function."""
+
+    def pair(height: int, width: Any) -> list[Any]:
+        return [height, *tree_leaves(width)]
+
+    window = pair(1, kernel_size), pair(1, stride or kernel_size), pair(0, padding), pair(1, dilation)
+    return torch.max_pool2d(x.unsqueeze(-2), *window, ceil_mode).squeeze(-2)
 
 
 def _is_grouped_product(function: Any) -> bool:

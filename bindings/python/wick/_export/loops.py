@@ -1,4 +1,4 @@
-"""Writes torch.while_loop, which the stock exporter lacks, and lets a loop carry tensors of dynamic sizes."""
+"""Writes torch.while_loop, which the stock exporter lacks, and mends its other loops: dynamic carries, and views."""
 
 from __future__ import annotations
 
@@ -8,10 +8,10 @@ from typing import Any
 from unittest import mock
 
 import torch
-from executorch.exir import memory_planning
+from executorch.exir import memory, memory_planning
 from executorch.exir.emit._emitter import _Emitter
 from executorch.exir.schema import Bool, EValue, Instruction, JumpFalseCall, KernelCall, Null, TensorShapeDynamism
-from torch.fx import GraphModule
+from torch.fx import GraphModule, Node
 
 from .blame import place_of, refusal
 
@@ -20,7 +20,7 @@ _WHILE = torch.ops.higher_order.while_loop
 
 @contextlib.contextmanager
 def emitting_loops() -> Iterator[None]:
-    stock_flow, stock_scan = _Emitter._emit_control_flow, _Emitter._emit_scan
+    stock_flow, stock_scan, stock_view = _Emitter._emit_control_flow, _Emitter._emit_scan, _Emitter._emit_view
 
     def emit_flow(emitter: Any, target: Any, args: Any, kwargs: Any) -> Any:
         return _emit_while(emitter, *args) if target is _WHILE else stock_flow(emitter, target, args, kwargs)
@@ -32,8 +32,13 @@ def emitting_loops() -> Iterator[None]:
                 _copy(emitter, first, carried)
         return stock_scan(emitter, args, results)
 
+    def emit_view(emitter: Any, args: Any) -> Any:
+        # The stock one is a static alias of the place that is planned for a body's argument, where that never lies.
+        is_in_body = emitter.binding_input_values is not None
+        return _view(emitter, *args) if is_in_body and _views_argument(emitter.node) else stock_view(emitter, args)
+
     with (
-        mock.patch.multiple(_Emitter, _emit_control_flow=emit_flow, _emit_scan=emit_scan),
+        mock.patch.multiple(_Emitter, _emit_control_flow=emit_flow, _emit_scan=emit_scan, _emit_view=emit_view),
         mock.patch.object(memory_planning, "exir_while", _WHILE),
     ):
         yield
@@ -69,6 +74,18 @@ def _inline(emitter: Any, module: GraphModule, inputs: list[Any]) -> Any:
     inner.run()
     emitter._merge_chain(inner.chain)
     return inner.concrete_output_ids
+
+
+def _views_argument(node: Node) -> bool:
+    return _views_argument(node.all_input_nodes[0]) if node.target is memory.view else node.op == "placeholder"
+
+
+def _view(emitter: Any, source: Any, sizes: Sequence[Any]) -> Any:
+    view, _ = emitter._get_operator(name="executorch_prim::et_view", overload="default")
+    shape = emitter._emit_argument(sizes, torch.ListType.ofInts())
+    result = emitter._emit_spec(emitter.node.meta["spec"])
+    emitter.chain.instructions.append(Instruction(KernelCall(view, [source.id, shape.id, result.id])))
+    return result
 
 
 def _copy(emitter: Any, source: Any, target: Any) -> None:
